@@ -1,0 +1,111 @@
+//! Finds where values end in JSON that is known to be valid, without reading them.
+//!
+//! On invalid JSON the positions mean nothing, but they stay within the text.
+
+use wide::u8x16;
+
+pub(crate) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
+    while bytes.get(at).is_some_and(u8::is_ascii_whitespace) {
+        at += 1;
+    }
+    at
+}
+
+/// The position after the string that opens at `start`, and whether it holds an escape.
+#[inline]
+pub(crate) fn string_end(bytes: &[u8], start: usize) -> (usize, bool) {
+    let mut at = start + 1;
+    let mut escaped = false;
+    while at < bytes.len() {
+        let lanes = load(bytes, at);
+        let stops = find(lanes, b'"') | find(lanes, b'\\');
+        if stops == 0 {
+            at += 16;
+            continue;
+        }
+        at += stops.trailing_zeros() as usize;
+        if bytes[at] == b'"' {
+            return (at + 1, escaped);
+        }
+        escaped = true;
+        at += 2;
+    }
+    (bytes.len(), escaped)
+}
+
+/// The position after the number, boolean or null that starts at `start`.
+pub(crate) fn literal_end(bytes: &[u8], start: usize) -> usize {
+    let length = bytes[start..].iter().position(|b| matches!(b, b',' | b']' | b'}' | 0..=b' '));
+    length.map_or(bytes.len(), |length| start + length)
+}
+
+/// The position after the object or array that opens at `start`. Takes 32 bytes a step, a bit for each.
+pub(crate) fn container_end(bytes: &[u8], start: usize) -> usize {
+    let mut depth = 0u32;
+    let mut in_string = 0u32;
+    let mut first_is_escaped = 0u32;
+    for at in (start..bytes.len()).step_by(32) {
+        let (low, high) = (load(bytes, at), load(bytes, at + 16));
+        let mask = |low, high, byte| find(low, byte) | find(high, byte) << 16;
+
+        let mut escaped = std::mem::take(&mut first_is_escaped);
+        let mut backslashes = mask(low, high, b'\\') & !escaped;
+        while backslashes != 0 {
+            let bit = backslashes & backslashes.wrapping_neg();
+            escaped |= bit << 1;
+            first_is_escaped = bit >> 31;
+            backslashes &= !(bit | bit << 1);
+        }
+        let quotes = mask(low, high, b'"') & !escaped;
+        let quoted = [1, 2, 4, 8, 16].iter().fold(quotes, |bits, shift| bits ^ bits << shift) ^ in_string;
+        in_string = 0u32.wrapping_sub(quoted >> 31);
+
+        // A square bracket differs from its curly one in this bit alone.
+        let (low, high) = (low | u8x16::splat(0x20), high | u8x16::splat(0x20));
+        let opens = mask(low, high, b'{') & !quoted;
+        let closes = mask(low, high, b'}') & !quoted;
+        if closes.count_ones() < depth {
+            depth = depth + opens.count_ones() - closes.count_ones();
+            continue;
+        }
+        let mut brackets = opens | closes;
+        while brackets != 0 {
+            let offset = brackets.trailing_zeros();
+            brackets &= brackets - 1;
+            if opens >> offset & 1 == 1 {
+                depth += 1;
+            } else if depth <= 1 {
+                return at + offset as usize + 1;
+            } else {
+                depth -= 1;
+            }
+        }
+    }
+    bytes.len()
+}
+
+/// The position of the first byte that a JSON string must escape.
+#[inline]
+pub(crate) fn first_to_escape(bytes: &[u8]) -> Option<usize> {
+    (0..bytes.len()).step_by(16).find_map(|at| {
+        let lanes = load(bytes, at);
+        let stops = find(lanes, b'"') | find(lanes, b'\\') | find(lanes & u8x16::splat(0xe0), 0);
+        (stops != 0).then(|| at + stops.trailing_zeros() as usize)
+    })
+}
+
+/// Sixteen bytes from `at`, padded with spaces.
+#[inline(always)]
+fn load(bytes: &[u8], at: usize) -> u8x16 {
+    let rest = bytes.get(at..).unwrap_or_default();
+    u8x16::from_array(rest.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [b' '; 16];
+        padded[..rest.len()].copy_from_slice(rest);
+        padded
+    }))
+}
+
+#[inline(always)]
+fn find(lanes: u8x16, byte: u8) -> u32 {
+    lanes.simd_eq(u8x16::splat(byte)).to_bitmask()
+}

@@ -1,0 +1,136 @@
+//! Seeded property tests, with serde_json and json-patch as the reference.
+
+mod values;
+mod yaml;
+
+use fastrand::Rng;
+use sartor_manifest::text::{Document, split, to_yaml};
+use sartor_manifest::{Json, diff, patch};
+use serde_json::Value;
+
+fn seeds() -> impl Iterator<Item = (u64, Rng)> {
+    let count = std::env::var("SARTOR_SEEDS").map_or(3000, |count| count.parse().unwrap());
+    (0..count).map(|seed| (seed, Rng::with_seed(seed)))
+}
+
+/// Rebuilds a value through the lazy accessors, so that the scanner is what is tested.
+fn walk(json: &Json) -> Value {
+    match json.as_str() {
+        Some(text) => text.into(),
+        None if json.is_array() => json.items().iter().map(walk).collect(),
+        None if json.is_object() => json.members().iter().map(|m| (m.key(), walk(&m.value))).collect(),
+        None => serde_json::from_str(&json.to_string()).unwrap(),
+    }
+}
+
+fn patched(rng: &mut Rng, value: &Value) -> (Json, Value) {
+    let (operations, expected) = values::patch(rng, value);
+    (Json::encode(&operations), expected)
+}
+
+#[test]
+fn the_lazy_reader_agrees_with_serde() {
+    for (seed, mut rng) in seeds() {
+        let value = values::map(&mut rng, 4);
+        for text in [value.to_string(), format!("{value:#}")] {
+            assert_eq!(walk(&Json::from_valid(&text)), value, "seed {seed}");
+            assert_eq!(walk(&Json::parse(&text).unwrap()), value, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn patches_and_diffs_agree_with_json_patch() {
+    for (seed, mut rng) in seeds() {
+        let mut value = values::map(&mut rng, 4);
+        let before = Json::encode(&value);
+        let (operations, expected) = patched(&mut rng, &value);
+        let after = patch::apply(&before, &operations.text(), 1 << 20).unwrap();
+        assert_eq!(walk(&after), expected, "seed {seed}");
+
+        let difference = diff::patch(&before, &after);
+        assert_eq!(difference.is_none(), value == expected, "seed {seed}");
+        let difference: json_patch::Patch =
+            serde_json::from_str(difference.as_deref().unwrap_or("[]")).unwrap();
+        json_patch::patch(&mut value, &difference).unwrap();
+        assert_eq!(value, expected, "seed {seed}");
+    }
+}
+
+#[test]
+fn written_yaml_reads_back() {
+    for (seed, mut rng) in seeds() {
+        let value = values::map(&mut rng, 4);
+        let text = to_yaml(&Json::encode(&value));
+        assert_eq!(walk(Document::parse_yaml(&text).unwrap().value()), value, "seed {seed}\n{text}");
+    }
+}
+
+#[test]
+fn spliced_yaml_means_the_patched_value() {
+    let mut rewritten_whole = 0;
+    for (seed, mut rng) in seeds() {
+        let text = yaml::document(&mut rng);
+        let document =
+            Document::parse_yaml(&text).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
+        assert_eq!(document.rewrite(document.value()), text, "seed {seed}");
+
+        let (operations, expected) = patched(&mut rng, &walk(document.value()));
+        let spliced = document.rewrite(&patch::apply(document.value(), &operations.text(), 1 << 20).unwrap());
+        let context = format!("seed {seed}: {operations}\n{text}\n=====\n{spliced}");
+        let result = Document::parse_yaml(&spliced).unwrap_or_else(|error| panic!("{error}\n{context}"));
+        assert_eq!(walk(result.value()), expected, "{context}");
+        assert_eq!(split(&spliced).len(), 1, "{context}");
+        if text.contains("\r\n") {
+            assert!(!spliced.replace("\r\n", "").contains('\n'), "{context}");
+        }
+        if !spliced.contains(yaml::WITNESS) {
+            rewritten_whole += 1;
+            eprintln!("{context}");
+        }
+    }
+    assert_eq!(rewritten_whole, 0, "a line that no patch touches was lost");
+}
+
+#[test]
+fn spliced_json_stays_json() {
+    for (seed, mut rng) in seeds() {
+        let value = values::map(&mut rng, 4);
+        let pretty = format!("{value:#}");
+        for text in [value.to_string(), pretty.replace("\n", "\r\n"), pretty] {
+            let document = Document::parse_json(&text).unwrap();
+            let (operations, expected) = patched(&mut rng, &value);
+            let spliced =
+                document.rewrite(&patch::apply(document.value(), &operations.text(), 1 << 20).unwrap());
+            assert_eq!(
+                serde_json::from_str::<Value>(&spliced).ok(),
+                Some(expected),
+                "seed {seed}\n{spliced}"
+            );
+            assert!(text.contains('\n') || !spliced.contains('\n'), "seed {seed}\n{spliced}");
+        }
+    }
+}
+
+#[test]
+fn damaged_text_is_refused_or_spliced_rightly() {
+    for (seed, mut rng) in seeds() {
+        let mut text = yaml::document(&mut rng);
+        for _ in 0..rng.usize(1..4) {
+            let at = text.floor_char_boundary(rng.usize(..text.len()));
+            let end = text.floor_char_boundary(at + rng.usize(..3));
+            let damage =
+                ["", " ", "\n", "? ", ": ", "- ", "[", "{", ",", "#", "!t ", "&z ", "é", "\t", "|", "---\n"];
+            text.replace_range(at..end, rng.choice(damage).unwrap());
+        }
+        for document in split(&text).iter().filter_map(|piece| piece.parse().ok()) {
+            if document.value().is_object() {
+                let (operations, expected) = patched(&mut rng, &walk(document.value()));
+                let spliced =
+                    document.rewrite(&patch::apply(document.value(), &operations.text(), 1 << 20).unwrap());
+                let result = Document::parse_yaml(&spliced).map(|result| walk(result.value()));
+                assert_eq!(result, Ok(expected), "seed {seed}: {operations}\n{text}\n=====\n{spliced}");
+            }
+        }
+    }
+}
