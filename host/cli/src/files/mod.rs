@@ -1,0 +1,83 @@
+//! Runs policies over files: what every command that reads manifests shares.
+
+mod context;
+pub mod input;
+pub mod objects;
+pub mod pipeline;
+mod unused;
+pub mod write;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use sartor::{Runtime, Scope, Source, Stage};
+
+use crate::report::Report;
+use crate::session::{PolicyArgs, Tailor};
+use input::Input;
+
+#[derive(Args, Clone, Default)]
+pub struct FileArgs {
+    #[command(flatten)]
+    pub policy: PolicyArgs,
+    /// The namespace of objects that name none
+    #[arg(short, long, value_name = "NAME")]
+    pub namespace: Option<String>,
+    /// A file or folder of objects that policies may look up; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub context: Vec<PathBuf>,
+    /// Treats warnings as errors
+    #[arg(long)]
+    pub strict: bool,
+    /// Manifests to read; by default, stdin
+    #[arg(value_name = "FILE|DIR|-")]
+    pub files: Vec<PathBuf>,
+}
+
+/// Manifests, and the sets to run them through.
+pub struct Job {
+    pub inputs: Vec<Input>,
+    pub context: Vec<Input>,
+    pub tailors: Vec<Tailor>,
+    pub namespace: String,
+}
+
+impl FileArgs {
+    pub fn scope(&self, stages: &[Stage]) -> Scope {
+        let files = Scope::files();
+        Scope {
+            stages: stages.into(),
+            default_namespace: self.namespace.clone().unwrap_or(files.default_namespace),
+        }
+    }
+
+    /// Loads everything. Files under `spared`, and policies, are left out when a folder holds them.
+    pub fn job(&self, all_targets: bool, spared: Option<&PathBuf>, report: &mut Report) -> Result<Job> {
+        report.strict = self.strict;
+        let runtime = Runtime::new(Default::default())?;
+        let tailors = self.tailors(&runtime, &self.policy.sources()?, all_targets, report)?;
+        self.job_for(tailors, self.inputs(spared, report), report)
+    }
+
+    pub fn tailors(
+        &self,
+        runtime: &Runtime,
+        sources: &[Source],
+        all_targets: bool,
+        report: &mut Report,
+    ) -> Result<Vec<Tailor>> {
+        self.policy.tailors(runtime, sources, &self.scope(&[Stage::Render]), all_targets, report)
+    }
+
+    pub fn inputs(&self, spared: Option<&PathBuf>, report: &mut Report) -> Vec<Input> {
+        let stdin = [PathBuf::from("-")];
+        let spared: Vec<&PathBuf> = self.policy.policies.iter().chain(spared).collect();
+        input::read_all(if self.files.is_empty() { &stdin } else { &self.files }, &spared, report)
+    }
+
+    pub fn job_for(&self, tailors: Vec<Tailor>, inputs: Vec<Input>, report: &mut Report) -> Result<Job> {
+        let context = input::read_all(&self.context, &[], report);
+        Ok(Job { inputs, context, tailors, namespace: self.namespace.clone().unwrap_or_default() })
+    }
+}

@@ -1,0 +1,100 @@
+//! The objects in a document: itself, or each item of a List.
+
+use rayon::prelude::*;
+use sartor::manifest::text::{self, Document};
+use sartor::{Json, Problem};
+
+use super::input::Input;
+
+pub struct Object {
+    /// The object, with its kind even if its List implied that.
+    pub value: Json,
+    /// Where it is in its document, as a JSON Pointer.
+    pub path: String,
+    pub line: usize,
+    /// The keys that it got from its List.
+    implied: Vec<&'static str>,
+}
+
+impl Object {
+    pub fn is_manifest(&self) -> bool {
+        !self.value["kind"].str_or_empty().is_empty()
+    }
+
+    /// Puts `new` in this object's place in `document`.
+    pub fn replace_in(&self, document: &mut Json, mut new: Json) {
+        self.implied.iter().for_each(|key| drop(new.remove(key)));
+        if let Some(place) = document.pointer_mut(&self.path) {
+            *place = new;
+        }
+    }
+}
+
+pub fn of(document: &Document) -> Vec<Object> {
+    let mut objects = Vec::new();
+    if !document.value().is_null() {
+        let root = Object {
+            value: document.value().clone(),
+            path: String::new(),
+            line: document.line_of(""),
+            implied: Vec::new(),
+        };
+        collect(document, root, &mut objects);
+    }
+    objects
+}
+
+/// For a List, the kind of its items, which is empty if they may be of any.
+pub fn item_kind(value: &Json) -> Option<&str> {
+    let holds_objects = || {
+        value.get("items").is_some_and(|items| {
+            items.is_null() || items.is_array() && items.items().iter().all(Json::is_object)
+        })
+    };
+    value["kind"].as_str()?.strip_suffix("List").filter(|kind| kind.is_empty() || holds_objects())
+}
+
+fn collect(document: &Document, object: Object, objects: &mut Vec<Object>) {
+    let (kind, path) = match item_kind(&object.value) {
+        Some(kind) => (kind, format!("{}/items", object.path)),
+        None if object.value.is_array() => ("", object.path.clone()),
+        None => return objects.push(object),
+    };
+    for ((item, line), at) in
+        document.value().at(&path).items().iter().zip(document.item_lines(&path)).zip(0..)
+    {
+        // A copy of its own, since threads that count references to one text slow each other.
+        let mut item = Object {
+            value: Json::from_valid(&item.text()),
+            path: format!("{path}/{at}"),
+            line,
+            implied: Vec::new(),
+        };
+        // An API server leaves these out of the items of a typed list.
+        for (key, implied) in [("apiVersion", object.value["apiVersion"].clone()), ("kind", kind.into())] {
+            if !kind.is_empty() && item.value.get(key).is_none() {
+                item.value.set(key, implied);
+                item.implied.push(key);
+            }
+        }
+        collect(document, item, objects);
+    }
+}
+
+/// What `pick` makes of each document of `inputs`, in order.
+pub fn map_documents<T: Send>(
+    inputs: &[Input],
+    pick: impl Fn(&Document) -> T + Sync,
+) -> Vec<Result<T, Problem>> {
+    let pieces: Vec<_> = inputs
+        .iter()
+        .flat_map(|input| text::split(&input.text).into_iter().map(move |piece| (input, piece)))
+        .collect();
+    let read = pieces.par_iter().map(|(input, piece)| {
+        piece
+            .parse()
+            .map(|document| pick(&document))
+            .map_err(|note| Problem::new(&input.name, note.line, note.message))
+    });
+    read.collect()
+}

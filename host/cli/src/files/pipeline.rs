@@ -1,0 +1,216 @@
+//! Evaluates every document with every set, on all cores, and gives the results in input order.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use rayon::prelude::*;
+use sartor::manifest::text::{self, Document, Piece};
+use sartor::{Json, Kind, Lookup, Outcome, Request, Subject, Verdict};
+
+use super::Job;
+use super::context::Context;
+use super::input::Input;
+use super::objects::{self, Object};
+use super::unused::{Evidence, Usage};
+use crate::report::{Report, Severity, Status};
+
+/// A document, and what each set made of its objects.
+pub struct Evaluated<'a> {
+    pub input: &'a Input,
+    pub piece: &'a Piece<'a>,
+    pub document: &'a Document<'a>,
+    /// Whether the input is nothing but JSON.
+    pub is_json: bool,
+    /// Each object, with an outcome for each set.
+    pub objects: Vec<(Object, Vec<Outcome<'a>>)>,
+}
+
+impl Evaluated<'_> {
+    /// The whole document as the set numbered `tailor` left it, unless that changed nothing.
+    pub fn changed(&self, tailor: usize) -> Option<Json> {
+        let mut value = None;
+        for (object, outcomes) in
+            self.objects.iter().filter(|(object, outcomes)| outcomes[tailor].object != object.value)
+        {
+            let document = value.get_or_insert_with(|| self.document.value().clone());
+            object.replace_in(document, outcomes[tailor].object.clone());
+        }
+        value
+    }
+}
+
+/// One input's documents, each with the command's result for it.
+pub struct Processed<'a, T> {
+    pub input: &'a Input,
+    pub is_json: bool,
+    pub pieces: Vec<(Piece<'a>, T)>,
+}
+
+/// What a document leaves behind beside its result.
+#[derive(Default)]
+struct Notes {
+    diagnostics: Vec<(Severity, String)>,
+    evidence: Vec<Evidence>,
+}
+
+/// Evaluates one object with one set.
+pub type Evaluate<'f> = dyn for<'s> Fn(&'s sartor::PolicySet, &Json, &Request) -> Result<Outcome<'s>, sartor::Failure>
+    + Sync
+    + 'f;
+
+pub struct Pipeline<'a> {
+    job: &'a Job,
+    /// How many of the first sets are not the ones under review, and so are spared warnings.
+    pub baselines: usize,
+    pub evaluate: &'a Evaluate<'a>,
+    lookup: Arc<dyn Lookup>,
+    /// Set once a module has run out of time, as it would on every other object too.
+    stalled: AtomicBool,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(job: &'a Job, report: &mut Report) -> Self {
+        let mut kinds: Vec<Kind> = job.tailors.iter().flat_map(|tailor| tailor.set.lookups()).collect();
+        kinds.sort();
+        kinds.dedup();
+        let lookup = Arc::new(Context::gather(job, &kinds, report));
+        Self {
+            job,
+            baselines: 0,
+            evaluate: &|set, object, request| set.evaluate(object, request),
+            lookup,
+            stalled: false.into(),
+        }
+    }
+
+    pub fn request(&self) -> Request<'_> {
+        Request { namespace: &self.job.namespace, lookup: Some(&self.lookup), ..Request::default() }
+    }
+
+    /// Gives `None` if anything failed, which `report` then holds.
+    pub fn run<T: Send>(
+        &self,
+        report: &mut Report,
+        finish: impl Fn(Evaluated) -> T + Sync,
+    ) -> Option<Vec<Processed<'a, T>>> {
+        let reviewed = &self.job.tailors[self.baselines..];
+        let usage = Usage::new(reviewed.first().map_or(&[], |tailor| tailor.set.policies()));
+        let process = |input: &'a Input| {
+            let pieces = text::split(&input.text);
+            let is_json = text::is_json_stream(&input.text, &pieces);
+            let results = pieces.into_par_iter().map(|piece| {
+                let mut notes = Notes::default();
+                let result = self.document(input, &piece, &usage, &mut notes, |document, objects| {
+                    finish(Evaluated { input, piece: &piece, document, is_json, objects })
+                });
+                (piece, result, notes)
+            });
+            (input, is_json, results.collect::<Vec<_>>())
+        };
+        let (mut processed, mut evidence) = (Vec::new(), Vec::new());
+        for (input, is_json, results) in self.job.inputs.par_iter().map(process).collect::<Vec<_>>() {
+            let mut pieces = Vec::with_capacity(results.len());
+            for (piece, result, notes) in results {
+                notes.diagnostics.into_iter().for_each(|(severity, message)| report.add(severity, message));
+                evidence.extend(notes.evidence);
+                pieces.extend(result.map(|result| (piece, result)));
+            }
+            processed.push(Processed { input, is_json, pieces });
+        }
+        if report.status() == Status::Success {
+            usage.report(reviewed, &evidence, &self.request(), report);
+        }
+        (report.status() != Status::Failed).then_some(processed)
+    }
+
+    fn document<T>(
+        &self,
+        input: &Input,
+        piece: &Piece,
+        usage: &Usage,
+        notes: &mut Notes,
+        finish: impl FnOnce(&Document, Vec<(Object, Vec<Outcome<'a>>)>) -> T,
+    ) -> Option<T> {
+        let mut note = |severity, line: usize, message: &str| {
+            notes.diagnostics.push((severity, format!("{}:{line}: {message}", input.name)))
+        };
+        let document =
+            piece.parse().map_err(|error| note(Severity::Error, error.line, &error.message)).ok()?;
+        document
+            .warnings()
+            .iter()
+            .for_each(|warning| note(Severity::Warning, warning.line, &warning.message));
+        let (manifests, others): (Vec<_>, Vec<_>) =
+            objects::of(&document).into_iter().partition(Object::is_manifest);
+        for other in others {
+            match other.value.type_name() {
+                _ if other.value.is_object() => {
+                    note(Severity::Warning, other.line, "this has no `kind`, so no policy sees it")
+                }
+                found => note(
+                    Severity::Error,
+                    other.line,
+                    &format!("this is {found}; a manifest is a map with apiVersion and kind"),
+                ),
+            }
+        }
+
+        let evaluate = |object: Object| {
+            let mut notes = Notes::default();
+            (self.object(input, &object, usage, &mut notes).map(|outcomes| (object, outcomes)), notes)
+        };
+        let results: Vec<_> = match manifests.len() {
+            1 => manifests.into_iter().map(evaluate).collect(),
+            _ => manifests.into_par_iter().map(evaluate).collect(),
+        };
+        let mut evaluated = Vec::with_capacity(results.len());
+        for (result, own) in results {
+            notes.diagnostics.extend(own.diagnostics);
+            notes.evidence.extend(own.evidence);
+            evaluated.push(result);
+        }
+        Some(finish(&document, evaluated.into_iter().collect::<Option<_>>()?))
+    }
+
+    fn object(
+        &self,
+        input: &Input,
+        object: &Object,
+        usage: &Usage,
+        notes: &mut Notes,
+    ) -> Option<Vec<Outcome<'a>>> {
+        let (request, tailors) = (self.request(), &self.job.tailors);
+        let subject = || Subject::of(&object.value, &request);
+        let mut outcomes = Vec::with_capacity(tailors.len());
+        for (at, tailor) in tailors.iter().enumerate().take_while(|_| !self.stalled.load(Relaxed)) {
+            let mut note = |severity, message: String| {
+                let target = if tailors.len() - self.baselines > 1 {
+                    format!(" for target {}", tailor.target)
+                } else {
+                    String::new()
+                };
+                notes.diagnostics.push((
+                    severity,
+                    format!("{}:{}: {}{target}: {message}", input.name, object.line, subject()),
+                ));
+            };
+            match (self.evaluate)(&tailor.set, &object.value, &request) {
+                Ok(outcome) if at < self.baselines => outcomes.push(outcome),
+                Ok(outcome) => {
+                    outcome.warnings.iter().for_each(|warning| note(Severity::Warning, warning.to_string()));
+                    if let Verdict::Deny(policy, denial) = &outcome.verdict {
+                        note(Severity::Denial, format!("policy {}: {denial}", policy.name));
+                    }
+                    outcomes.push(outcome);
+                }
+                Err(failure) if failure.timed_out && self.stalled.swap(true, Relaxed) => {}
+                Err(failure) => note(Severity::Error, failure.to_string()),
+            }
+        }
+        if outcomes.len() < tailors.len() {
+            return None;
+        }
+        notes.evidence.extend(usage.record(subject, outcomes[self.baselines..].iter()));
+        Some(outcomes)
+    }
+}

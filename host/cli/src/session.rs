@@ -1,0 +1,121 @@
+//! The options that choose policies and targets, and the sets that they give.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::Args;
+use rayon::prelude::*;
+use sartor::manifest::decode::suggestion;
+use sartor::{LoadError, Policies, PolicySet, Runtime, Scope, Source, Target};
+
+use crate::report::{Report, Severity};
+
+#[derive(Args, Clone, Default)]
+pub struct PolicyArgs {
+    /// A file or folder of policies and targets; may be repeated
+    #[arg(short = 'p', long = "policy", value_name = "PATH", required = true)]
+    pub policies: Vec<PathBuf>,
+    /// The target to tailor for: the name of a loaded one, or a file that holds one
+    #[arg(long, value_name = "TARGET")]
+    pub target: Option<String>,
+    /// Gives the target a label; may be repeated
+    #[arg(long = "target-label", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub labels: Vec<(String, String)>,
+    /// Gives the target a variable; may be repeated
+    #[arg(long = "var", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub vars: Vec<(String, String)>,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
+    pair.map(|(key, value)| (key.into(), value.into())).ok_or("write it as KEY=VALUE")
+}
+
+/// Policies that are ready for one target.
+pub struct Tailor {
+    /// The target's name; empty if there is none.
+    pub target: String,
+    pub set: PolicySet,
+}
+
+impl PolicyArgs {
+    /// The policy documents, with the target's file if `--target` names one.
+    pub fn sources(&self) -> Result<Vec<Source>, LoadError> {
+        Source::read(
+            &self.policies.iter().map(PathBuf::as_path).chain(self.target_file()).collect::<Vec<_>>(),
+        )
+    }
+
+    fn target_file(&self) -> Option<&Path> {
+        let path = Path::new(self.target.as_ref()?);
+        let has_extension =
+            path.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|known| found == *known));
+        (path.components().count() > 1 || (has_extension && path.is_file())).then_some(path)
+    }
+
+    /// The chosen target, if any is.
+    pub fn target(&self, runtime: &Runtime, policies: &Policies) -> Result<Option<Target>> {
+        let loaded = policies.targets();
+        let is_described = !self.labels.is_empty() || !self.vars.is_empty();
+        let target = match (self.target.as_deref(), self.target_file()) {
+            (_, Some(file)) => match Policies::load(runtime, &Source::read(&[file])?)?.targets() {
+                [only] => only.clone(),
+                all => bail!(
+                    "{} holds {} targets; pass it with -p and name one with --target",
+                    file.display(),
+                    all.len()
+                ),
+            },
+            (None, _) if !is_described => return Ok(None),
+            (None, _) => Target::named(""),
+            (Some(name), _) => match loaded.iter().find(|target| target.name == name) {
+                Some(target) => target.clone(),
+                None if loaded.is_empty() => Target::named(name),
+                None => {
+                    let hint = suggestion(name, loaded.iter().map(|target| &*target.name));
+                    bail!("none of the {} loaded targets is named `{name}`{hint}", loaded.len())
+                }
+            },
+        };
+        Ok(Some(self.described(target)))
+    }
+
+    fn described(&self, mut target: Target) -> Target {
+        target.labels.extend(self.labels.iter().cloned());
+        self.vars.iter().for_each(|(key, value)| target.set_var(key, value));
+        target
+    }
+
+    /// A set for the chosen target or, with `all_targets`, for each loaded one.
+    pub fn tailors(
+        &self,
+        runtime: &Runtime,
+        sources: &[Source],
+        scope: &Scope,
+        all_targets: bool,
+        report: &mut Report,
+    ) -> Result<Vec<Tailor>> {
+        let policies = Policies::load(runtime, sources)?;
+        policies.warnings().iter().for_each(|warning| report.add(Severity::Warning, warning));
+        if policies.is_empty() {
+            report.add(Severity::Warning, "-p holds no policy, so nothing changes");
+        }
+        let targets: Vec<Option<Target>> = match policies.targets() {
+            _ if !all_targets => vec![self.target(runtime, &policies)?],
+            [] => bail!("--all-targets needs Target documents, and -p holds none"),
+            all => all.iter().map(|target| Some(self.described(target.clone()))).collect(),
+        };
+        let prepared: Vec<_> =
+            targets.par_iter().map(|target| policies.prepare(target.as_ref(), scope)).collect();
+        let (mut tailors, mut problems) = (Vec::new(), Vec::new());
+        for (target, set) in targets.into_iter().zip(prepared) {
+            match set {
+                Ok(set) => {
+                    tailors.push(Tailor { target: target.map(|target| target.name).unwrap_or_default(), set })
+                }
+                Err(LoadError(found)) => problems.extend(found),
+            }
+        }
+        if problems.is_empty() { Ok(tailors) } else { Err(LoadError(problems).into()) }
+    }
+}

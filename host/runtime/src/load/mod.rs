@@ -1,0 +1,210 @@
+//! Reads policies and targets, and loads the modules that they name.
+
+mod source;
+pub(crate) mod spec;
+mod target;
+pub(crate) mod variables;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use sartor_manifest::Invalid;
+use sartor_manifest::decode::suggestion;
+use sartor_manifest::workload::group_of;
+
+use crate::{BUNDLED, LoadError, Module, Problem, Runtime};
+pub(crate) use source::Entry;
+pub use source::{Source, read_text};
+use spec::Spec;
+pub use spec::policy_schema;
+pub use target::Target;
+
+/// The `apiVersion` of sartor's own kinds.
+pub const API_VERSION: &str = "sartor.dev/v1alpha1";
+
+/// Policies with their modules, and targets. [`Policies::prepare`] makes them ready for one target.
+pub struct Policies {
+    /// In the order of running.
+    pub(crate) native: Vec<Native>,
+    pub(crate) foreign: Vec<Foreign>,
+    targets: Vec<Target>,
+    warnings: Vec<Problem>,
+}
+
+pub(crate) struct Native {
+    pub entry: Entry,
+    /// As written, before variables are replaced.
+    pub spec: Spec,
+    pub module: Arc<Module>,
+    pub origin: Origin,
+}
+
+/// All documents of one other project's API group.
+pub(crate) struct Foreign {
+    pub entries: Vec<Entry>,
+    pub module: Arc<Module>,
+    pub is_bundled: bool,
+}
+
+/// Where a module comes from.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    Bundled(usize),
+    File(PathBuf),
+}
+
+impl Policies {
+    /// Reads every document, and reports every bad one.
+    pub fn load(runtime: &Runtime, sources: &[Source]) -> Result<Self, LoadError> {
+        let (mut warnings, mut problems) = (Vec::new(), Vec::new());
+        let (mut specs, mut targets, mut others) = (Vec::new(), Vec::<(Target, Entry)>::new(), Vec::new());
+        for entry in sources.iter().flat_map(|source| Entry::all_of(source, &mut warnings)) {
+            let sorted = entry.and_then(|entry| {
+                let placed = |invalid| entry.problem(invalid);
+                if Target::is_described_by(&entry.value) {
+                    targets.push((Target::read(&entry).map_err(placed)?, entry));
+                } else if entry.value["kind"] == "Policy" && entry.value["apiVersion"] == API_VERSION {
+                    let spec = Spec::read(&entry).map_err(placed)?;
+                    specs.push((Origin::of(&spec.module, &entry).map_err(placed)?, spec, entry));
+                } else {
+                    others.push(entry);
+                }
+                Ok(())
+            });
+            problems.extend(sorted.err());
+        }
+        problems.extend(namesakes(specs.iter().map(|(.., entry)| entry)));
+        problems.extend(namesakes(targets.iter().map(|(_, entry)| entry)));
+
+        let mut origins: Vec<&Origin> = specs.iter().map(|(origin, ..)| origin).collect();
+        let mut seen = std::collections::HashSet::new();
+        origins.retain(|origin| seen.insert(*origin));
+        let modules: HashMap<Origin, _> =
+            origins.into_par_iter().map(|origin| (origin.clone(), origin.load(runtime))).collect();
+        let mut native = Vec::new();
+        for (origin, spec, entry) in specs {
+            match &modules[&origin] {
+                Ok(module) => native.push(Native { module: module.clone(), entry, spec, origin }),
+                Err(why) => problems
+                    .push(entry.problem(Invalid::new("/spec/module", format!("{}: {why}", spec.module)))),
+            }
+        }
+        native.sort_by(|a, b| (a.spec.order, a.entry.name()).cmp(&(b.spec.order, b.entry.name())));
+        let foreign = foreign_groups(runtime, others, &native, &mut problems);
+        problems.sort();
+        let targets = targets.into_iter().map(|(target, _)| target).collect();
+        if problems.is_empty() {
+            Ok(Self { native, foreign, targets, warnings })
+        } else {
+            Err(LoadError(problems))
+        }
+    }
+
+    /// The targets that were loaded, in order.
+    pub fn targets(&self) -> &[Target] {
+        &self.targets
+    }
+
+    /// Repeated keys in the documents.
+    pub fn warnings(&self) -> &[Problem] {
+        &self.warnings
+    }
+
+    /// Whether there is no policy at all.
+    pub fn is_empty(&self) -> bool {
+        self.native.is_empty() && self.foreign.is_empty()
+    }
+}
+
+impl Origin {
+    fn of(name: &str, entry: &Entry) -> Result<Self, Invalid> {
+        let refuse = |why: String| Err(Invalid::new("/spec/module", why));
+        if let Some(at) = BUNDLED.iter().position(|bundled| bundled.name == name) {
+            Ok(Self::Bundled(at))
+        } else if name.contains("://") || !(name.contains('/') || name.ends_with(".wasm")) {
+            let names = || BUNDLED.iter().map(|bundled| bundled.name);
+            let known = names().collect::<Vec<_>>().join(", ");
+            refuse(format!(
+                "unknown module `{name}`, expected {known} or a path such as ./file.wasm{}",
+                suggestion(name, names())
+            ))
+        } else if let Some(directory) = &entry.directory {
+            Ok(Self::File(directory.join(name)))
+        } else {
+            refuse("only a policy in a file may name a local file; use a bundled module".into())
+        }
+    }
+
+    fn load(&self, runtime: &Runtime) -> Result<Arc<Module>, String> {
+        match self {
+            Self::Bundled(at) => runtime.bundled(&BUNDLED[*at]),
+            Self::File(path) => {
+                let unreadable = |error| {
+                    format!("cannot read {}: {error}; paths start at the policy's folder", path.display())
+                };
+                runtime.module(&std::fs::read(path).map_err(unreadable)?)
+            }
+        }
+    }
+
+    pub fn is_bundled(&self) -> bool {
+        matches!(self, Self::Bundled(_))
+    }
+}
+
+fn namesakes<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<Problem> {
+    let mut firsts = HashMap::new();
+    let repeats = entries.filter_map(|entry| {
+        let first: &Entry = firsts.entry(entry.name()).or_insert(entry);
+        let message = || format!("{} has the same name; rename one", first.place("/metadata/name"));
+        (!std::ptr::eq(first, entry)).then(|| entry.problem(Invalid::new("/metadata/name", message())))
+    });
+    repeats.collect()
+}
+
+/// Finds the module that takes each document: one that a policy names, or else a bundled one.
+fn foreign_groups(
+    runtime: &Runtime,
+    entries: Vec<Entry>,
+    native: &[Native],
+    problems: &mut Vec<Problem>,
+) -> Vec<Foreign> {
+    let mut groups: BTreeMap<String, Foreign> = BTreeMap::new();
+    for entry in entries {
+        let group = group_of(entry.value["apiVersion"].str_or_empty()).to_owned();
+        let kind = format!("{group}/{}", entry.value["kind"].str_or_empty());
+        let in_use = groups.get(&group).map(|foreign| (foreign.module.clone(), foreign.is_bundled));
+        let named = native.iter().map(|policy| (policy.module.clone(), policy.origin.is_bundled()));
+        // Compiling every module is slow, so what is plainly no foreign policy is spared the search.
+        let bundled = BUNDLED.iter().filter(|_| group.contains('.') && group != group_of(API_VERSION));
+        let bundled = bundled.filter_map(|bundled| Some((runtime.bundled(bundled).ok()?, true)));
+        match in_use
+            .into_iter()
+            .chain(named)
+            .chain(bundled)
+            .find(|(module, _)| module.foreign_kinds.contains(&kind))
+        {
+            Some((module, is_bundled)) => {
+                groups
+                    .entry(group)
+                    .or_insert(Foreign { entries: Vec::new(), module, is_bundled })
+                    .entries
+                    .push(entry);
+            }
+            None => {
+                let hint = suggestion(entry.value["kind"].str_or_empty(), ["Policy", "Target"]);
+                let hint = if group == group_of(API_VERSION) { hint } else { String::new() };
+                let message = format!(
+                    "this is no policy or target, which have apiVersion {API_VERSION} and kind Policy or Target{hint}"
+                );
+                problems.push(Problem {
+                    place: entry.place("/kind"),
+                    ..entry.problem(Invalid::new("", message))
+                });
+            }
+        }
+    }
+    groups.into_values().collect()
+}

@@ -1,0 +1,175 @@
+//! One compiled component, and its three calls, each in a new instance.
+
+use std::time::{Duration, Instant};
+
+use wasmtime::component::Component;
+use wasmtime::{PoolConcurrencyLimitError, Store, Trap};
+
+use super::imports::{State, Terms};
+use super::{Limits, Shared, TICK, wit};
+use crate::{Json, Stage};
+
+/// A loaded policy module.
+pub struct Module {
+    /// Its name.
+    pub name: String,
+    /// Its semantic version.
+    pub version: String,
+    /// The digest of the component.
+    pub digest: String,
+    /// The JSON Schema of its settings.
+    pub settings_schema: Json,
+    /// The other projects' documents that it takes, each as `group/Kind`.
+    pub foreign_kinds: Vec<String>,
+    instances: Instances,
+}
+
+impl std::fmt::Debug for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.name, self.version)
+    }
+}
+
+/// A call that did not return.
+pub(crate) struct Fault {
+    pub message: String,
+    pub timed_out: bool,
+}
+
+impl Fault {
+    /// The module's own misdeed, which no change to the object or the settings is sure to cure.
+    pub fn of_module(what: impl std::fmt::Display) -> Self {
+        format!("the module {what}; fix the module or use another version of it").into()
+    }
+}
+
+impl From<String> for Fault {
+    fn from(message: String) -> Self {
+        Self { message, timed_out: false }
+    }
+}
+
+impl Module {
+    pub(super) fn load(shared: &Shared, bytes: &[u8], digest: &str) -> Result<Self, String> {
+        let component = compile(shared, bytes, digest)?;
+        let linked = shared.linker.instantiate_pre(&component).and_then(wit::ModulePre::new);
+        let linked =
+            linked.map_err(|error| format!("it does not fit the contract sartor:policy@0.1: {error:#}"))?;
+        let instances = Instances { linked, limits: shared.limits };
+        let description = instances.call(Terms::default(), |guest, store| guest.call_describe(store));
+        let wit::Description { name, version, settings_schema, foreign_kinds } =
+            description.map_err(|fault| fault.message)?;
+        let settings_schema =
+            Json::parse(&settings_schema).map_err(|note| format!("its schema is unusable: {note}"))?;
+        Ok(Self { name, version, digest: digest.into(), settings_schema, foreign_kinds, instances })
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.instances.limits
+    }
+
+    pub(crate) fn prepare(&self, setup: wit::Setup) -> Result<Result<Vec<wit::Rule>, wit::Invalid>, Fault> {
+        self.instances.call(Terms::default(), |guest, store| guest.call_prepare(store, setup))
+    }
+
+    pub(crate) fn evaluate(
+        &self,
+        plan: &[u8],
+        request: wit::Request,
+        terms: Terms,
+    ) -> Result<wit::Response, Fault> {
+        Ok(self.instances.call(terms, |guest, store| guest.call_evaluate(store, plan, request))??)
+    }
+}
+
+fn compile(shared: &Shared, bytes: &[u8], digest: &str) -> Result<Component, String> {
+    if let Some(component) = shared.cache.as_ref().and_then(|cache| cache.get(&shared.engine, digest)) {
+        return Ok(component);
+    }
+    match bytes {
+        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
+            return Err(
+                "it is a core WebAssembly module, not a component; wrap it with `wasm-tools component new`"
+                    .into(),
+            );
+        }
+        [0, b'a', b's', b'm', ..] => {}
+        _ => return Err("it is not a WebAssembly component; name the built .wasm file".into()),
+    }
+    let component = Component::from_binary(&shared.engine, bytes)
+        .map_err(|error| format!("it is not a valid WebAssembly component: {error:#}"))?;
+    shared.cache.as_ref().and_then(|cache| cache.put(&component, digest));
+    Ok(component)
+}
+
+struct Instances {
+    linked: wit::ModulePre<State>,
+    limits: Limits,
+}
+
+impl Instances {
+    fn call<T>(
+        &self,
+        mut terms: Terms,
+        call: impl FnOnce(&wit::Guest, &mut Store<State>) -> wasmtime::Result<T>,
+    ) -> Result<T, Fault> {
+        let time = terms.time_budget.unwrap_or(self.limits.time).min(self.limits.time);
+        let mut waiting_since = None;
+        loop {
+            let state = State {
+                memory_left: self.limits.memory,
+                ran_out_of_memory: false,
+                log: String::new(),
+                terms,
+            };
+            let mut store = Store::new(self.linked.engine(), state);
+            store.limiter(|state| state);
+            // The tick under way may be nearly over, so it does not count.
+            store.set_epoch_deadline(time.as_nanos().div_ceil(TICK.as_nanos()) as u64 + 1);
+            let result = match self.linked.instantiate(&mut store) {
+                Ok(instance) => call(instance.sartor_policy_policy(), &mut store),
+                Err(error)
+                    if error.is::<PoolConcurrencyLimitError>()
+                        && waiting_since.get_or_insert_with(Instant::now).elapsed() < time =>
+                {
+                    terms = store.into_data().terms;
+                    std::thread::sleep(Duration::from_micros(100));
+                    continue;
+                }
+                Err(error) => Err(error),
+            };
+            return result.map_err(|error| self.fault(&error, store.data(), time));
+        }
+    }
+
+    fn fault(&self, error: &wasmtime::Error, state: &State, time: Duration) -> Fault {
+        let trap = error.downcast_ref::<Trap>();
+        let what = match trap {
+            Some(Trap::Interrupt) => format!("ran past its time limit of {time:?}"),
+            _ if state.ran_out_of_memory => {
+                format!("ran past its memory limit of {} MiB", self.limits.memory >> 20)
+            }
+            Some(Trap::StackOverflow) => "overflowed its stack".into(),
+            // A log that is cut short could hold part of a value, which scrubbing would miss.
+            _ if state.terms.is_confidential => {
+                "crashed; its message is withheld, as the object is a Secret".into()
+            }
+            _ if !state.log.is_empty() => format!("crashed: {}", state.log.replace('\n', " ")),
+            _ => format!("crashed: {}", error.root_cause()),
+        };
+        Fault { timed_out: trap == Some(&Trap::Interrupt), ..Fault::of_module(what) }
+    }
+}
+
+impl From<Stage> for wit::Stage {
+    fn from(stage: Stage) -> Self {
+        match stage {
+            Stage::Render => Self::Render,
+            Stage::Create => Self::Create,
+            Stage::Update => Self::Update,
+            Stage::Delete => Self::Delete,
+            Stage::Read => Self::Read,
+            Stage::Reconcile => Self::Reconcile,
+        }
+    }
+}
