@@ -1,1 +1,11 @@
+//! Drives the real binary, with real components, in scratch folders.
 
+mod bad_input;
+mod conformance;
+mod corpus;
+mod files;
+mod idempotence;
+mod modules;
+mod policies;
+mod support;
+mod yaml;

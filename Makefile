@@ -1,0 +1,31 @@
+CARGO := scripts/cargo
+SARTOR := target/release/sartor
+GUESTS := $(notdir $(wildcard guest/* tests/guests/*))
+TEST_TOOLS := kubernetes-client=1.34.3 kubernetes-helm kustomize
+BENCH_TOOLS := go-yq kustomize kyverno-cli time
+
+# Real manifests for the tests and the benchmark. Both say what they leave out without them.
+export SARTOR_CORPUS ?= $(abspath ../shared/corpus)
+
+.PHONY: demo build test lint bench
+
+demo: build
+	$(SARTOR) render -p policies/edge-sites --target edge-1 policies/edge-sites/tests/edge-1/input.yaml
+
+build:
+	$(CARGO) build --release --locked --package sartor-cli
+
+test:
+	scripts/install-tools $(TEST_TOOLS) || [ -z "$$CI" ]
+	$(CARGO) test --workspace --locked
+
+lint:
+	scripts/install-tools shellcheck
+	target/tools/bin/shellcheck .ci/run scripts/*
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
+	$(CARGO) clippy --target wasm32-unknown-unknown --locked $(GUESTS:%=--package sartor-%) -- -D warnings
+
+bench: build
+	scripts/install-tools $(BENCH_TOOLS)
+	$(CARGO) run --release --locked --package sartor-bench -- $(ONLY)

@@ -1,0 +1,60 @@
+//! Each fault gets one message that names it, exit 2 and no output.
+
+use crate::support::*;
+
+#[test]
+fn every_broken_document_is_reported_in_one_run() {
+    let run = render(&mirror(), "", &format!("a: b: c\n---\n{POD}---\nx:\n\t- y\n---\nimage: {{{{ .Values.x }}}}\n---\njust text\n"));
+    assert_eq!((run.code, &*run.stdout, run.stderr.lines().count()), (2, "", 4));
+    run.says(&["<stdin>:1: invalid YAML", "<stdin>:13:", "not tabs", "<stdin>:15:", "render it first", "<stdin>:17: this is a string"]);
+}
+
+#[test]
+fn a_mistyped_setting_gets_its_line_and_a_suggestion() {
+    let policy = "apiVersion: sartor.dev/v1alpha1\nkind: Policy\nmetadata:\n  name: times\nspec:\n  module: tolerations\n  settings:\n    notReadySeconds: 40\n";
+    let with = |from, to| render(&policy.replace(from, to), "", POD);
+    with("notReadySeconds", "notReadySecond").fails(&["p.yaml:8: Policy times: spec.settings.notReadySecond", "did you mean `notReadySeconds`?"]);
+    with("40", "40s").fails(&["p.yaml:8", "invalid type: string \"40s\", expected an integer"]);
+    with("settings", "setings").fails(&["p.yaml:7", "did you mean `settings`?"]);
+    with("tolerations", "toleration").fails(&["p.yaml:6", "unknown module", "did you mean `tolerations`?"]);
+    with("kind: Policy", "kind: Polcy").fails(&["p.yaml:2", "did you mean `Policy`?"]);
+    with("  settings", "  match: {kinds: [pods]}\n  settings").fails(&["p.yaml:7", "\"pods\" is not a kind"]);
+    with("  settings", "  match: {names: ['/(/']}\n  settings").fails(&["p.yaml:7", "is no regex"]);
+    with("  settings", "  match: {stages: [read]}\n  settings").fails(&["needs match.clients"]);
+    render(&format!("{policy}---\n{policy}"), "", POD).fails(&["p.yaml:13", "p.yaml:4 has the same name"]);
+}
+
+#[test]
+fn an_object_that_a_policy_cannot_handle_is_named() {
+    let input = format!("{POD}---\n{}", POD.replace("nginx", "<IMAGE>"));
+    let run = render(&overrides("image: [{operations: [{imageComponent: Tag, value: v2}]}]"), "-n shop", &input);
+    run.fails(&["<stdin>:10: Pod shop/web: policy edit: container \"web\": \"<IMAGE>\" is not an image reference"]);
+}
+
+#[test]
+fn missing_and_undecodable_files_are_named() {
+    let scratch = Scratch::with(&[("p.yaml", &mirror())]);
+    scratch.write("latin.yaml", b"kind: Pod\n# caf\xe9\n");
+    scratch.sartor("render -p p.yaml latin.yaml", "").fails(&["latin.yaml: line 2 is not valid UTF-8"]);
+    scratch.sartor("render -p p.yaml absent.yaml", "").fails(&["absent.yaml: No such file"]);
+    scratch.sartor("render -p absent.yaml", POD).fails(&["absent.yaml: No such file"]);
+}
+
+#[test]
+fn nesting_and_alias_expansion_are_limited() {
+    let nested = |depth| format!("kind: Deep\na: {}{}\n", "[".repeat(depth), "]".repeat(depth));
+    assert_eq!(render(&mirror(), "", &nested(99)).passed(), nested(99));
+    render(&mirror(), "", &nested(100)).fails(&["nest deeper than the limit of 100"]);
+    render(&mirror(), "", &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))).fails(&["nest deeper"]);
+    for shape in ["[*P, *P]", "{<<: [*P, *P]}"] {
+        let bomb: String = (1..60).map(|n| format!("a{n}: &a{n} {}\n", shape.replace('P', &format!("a{}", n - 1)))).collect();
+        render(&mirror(), "", &format!("a0: &a0 {{x: 1}}\n{bomb}")).fails(&["the limit of 16 MiB"]);
+    }
+    render(&mirror(), "", "a: &a [*a]").fails(&["inside its own anchor"]);
+}
+
+#[test]
+fn a_name_cannot_forge_a_line_or_drive_the_terminal() {
+    let pod = POD.replace("  name: web\nspec", "  name: \"a\\nerror: \\e[2J\"\nspec");
+    render(&overrides("jsonpatch: [{path: /a/b}]"), "", &pod).fails(&["Pod a\\nerror: \\u{1b}[2J"]);
+}
