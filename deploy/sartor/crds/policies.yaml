@@ -1,0 +1,56 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: policies.sartor.dev
+spec:
+  group: sartor.dev
+  scope: Cluster
+  names:
+    kind: Policy
+    listKind: PolicyList
+    plural: policies
+    singular: policy
+    categories: [sartor]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Module, type: string, jsonPath: .spec.module}
+        - {name: Mode, type: string, jsonPath: .spec.mode}
+        - {name: Order, type: integer, jsonPath: .spec.order}
+        - {name: Digest, type: string, jsonPath: .status.digest, priority: 1}
+        - {name: Generation, type: integer, jsonPath: .metadata.generation, priority: 1}
+        - {name: Observed, type: integer, jsonPath: .status.observedGeneration, priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Error, type: string, jsonPath: .status.error}
+      schema:
+        openAPIV3Schema:
+          description: A module, its settings, and the objects that it covers.
+          type: object
+          required: [spec]
+          properties:
+            # Pruning would hide a mistyped field from sartor, which reports it.
+            spec:
+              description: As in a policy file. sartor checks it, and reports faults in status.error.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation that this status is about.
+                  type: integer
+                  format: int64
+                digest:
+                  description: The digest of a Policy's module.
+                  type: string
+                error:
+                  description: Why that generation cannot be used.
+                  type: string
+                lastGood:
+                  description: The last version that loaded, which serves while there is an error.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true

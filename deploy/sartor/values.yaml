@@ -1,0 +1,58 @@
+# docs/deploy.md describes each value.
+
+image:
+  repository: sartor
+  tag: "" # by default, the chart's appVersion
+  digest: "" # sha256:...
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The target that this cluster is.
+target: ""
+targetLabels: {}
+vars: {}
+
+# Whether Policy and Target resources are served.
+customResources: true
+
+# Policy files, from name to text. KubeAdmiral's and Karmada's policies go here too.
+policyFiles: {}
+
+# The resources that policies look up. For the nodepool and placement modules:
+#   - {apiGroups: [""], resources: [nodes]}
+#   - {apiGroups: [apps.openyurt.io], resources: [nodepools]}
+lookups: []
+
+# With neither of the next two, Helm makes a certificate and keeps it across upgrades.
+tls:
+  existingSecret: "" # must hold tls.crt, tls.key and ca.crt
+certManager:
+  enabled: false
+  issuerRef: {} # {name, kind, group}; by default, a self-signed CA
+
+# PEM text. If set, only callers with a certificate from this CA are served.
+clientCA: ""
+
+replicas: 2
+drainSeconds: 5
+
+# About 40 MiB when idle, up to 64 MiB of request bodies, and up to 128 MiB for each running module call.
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 512Mi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+
+priorityClassName: ""
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+affinity: {}
+podAnnotations: {}
+
+# For modules that policyFiles name by path.
+extraVolumes: []
+extraVolumeMounts: []
