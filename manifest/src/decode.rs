@@ -82,6 +82,9 @@ fn explain(error: serde_path_to_error::Error<serde_json::Error>) -> Invalid {
     let full = error.inner().to_string();
     let message = full.rsplit_once(" at line ").map_or(&*full, |(message, _)| message);
     let mut message = message.replace("a sequence", "a list").replace("type: sequence", "type: list");
+    for integer in ["i64", "u64", "i32", "u32", "u16", "u8"] {
+        message = message.replace(&format!("expected {integer}"), "expected an integer");
+    }
     if let Some((found, _)) = message.split_once("expected struct ") {
         message = format!("{found}expected a map");
     }

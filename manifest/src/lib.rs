@@ -2,6 +2,7 @@
 
 pub mod decode;
 pub mod diff;
+pub mod image;
 mod json;
 pub mod names;
 pub mod patch;

@@ -4,16 +4,28 @@ use crate::support::*;
 
 #[test]
 fn every_broken_document_is_reported_in_one_run() {
-    let run = render(&mirror(), "", &format!("a: b: c\n---\n{POD}---\nx:\n\t- y\n---\nimage: {{{{ .Values.x }}}}\n---\njust text\n"));
+    let run = render(
+        &mirror(),
+        "",
+        &format!("a: b: c\n---\n{POD}---\nx:\n\t- y\n---\nimage: {{{{ .Values.x }}}}\n---\njust text\n"),
+    );
     assert_eq!((run.code, &*run.stdout, run.stderr.lines().count()), (2, "", 4));
-    run.says(&["<stdin>:1: invalid YAML", "<stdin>:13:", "not tabs", "<stdin>:15:", "render it first", "<stdin>:17: this is a string"]);
+    run.says(&[
+        "<stdin>:1: invalid YAML",
+        "<stdin>:13:",
+        "not tabs",
+        "<stdin>:15:",
+        "render it first",
+        "<stdin>:17: this is a string",
+    ]);
 }
 
 #[test]
 fn a_mistyped_setting_gets_its_line_and_a_suggestion() {
     let policy = "apiVersion: sartor.dev/v1alpha1\nkind: Policy\nmetadata:\n  name: times\nspec:\n  module: tolerations\n  settings:\n    notReadySeconds: 40\n";
     let with = |from, to| render(&policy.replace(from, to), "", POD);
-    with("notReadySeconds", "notReadySecond").fails(&["p.yaml:8: Policy times: spec.settings.notReadySecond", "did you mean `notReadySeconds`?"]);
+    with("notReadySeconds", "notReadySecond")
+        .fails(&["p.yaml:8: Policy times: spec.settings.notReadySecond", "did you mean `notReadySeconds`?"]);
     with("40", "40s").fails(&["p.yaml:8", "invalid type: string \"40s\", expected an integer"]);
     with("settings", "setings").fails(&["p.yaml:7", "did you mean `settings`?"]);
     with("tolerations", "toleration").fails(&["p.yaml:6", "unknown module", "did you mean `tolerations`?"]);
@@ -27,8 +39,11 @@ fn a_mistyped_setting_gets_its_line_and_a_suggestion() {
 #[test]
 fn an_object_that_a_policy_cannot_handle_is_named() {
     let input = format!("{POD}---\n{}", POD.replace("nginx", "<IMAGE>"));
-    let run = render(&overrides("image: [{operations: [{imageComponent: Tag, value: v2}]}]"), "-n shop", &input);
-    run.fails(&["<stdin>:10: Pod shop/web: policy edit: container \"web\": \"<IMAGE>\" is not an image reference"]);
+    let run =
+        render(&overrides("image: [{operations: [{imageComponent: Tag, value: v2}]}]"), "-n shop", &input);
+    run.fails(&[
+        "<stdin>:10: Pod shop/web: policy edit: container \"web\": \"<IMAGE>\" is not an image reference",
+    ]);
 }
 
 #[test]
@@ -47,7 +62,9 @@ fn nesting_and_alias_expansion_are_limited() {
     render(&mirror(), "", &nested(100)).fails(&["nest deeper than the limit of 100"]);
     render(&mirror(), "", &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))).fails(&["nest deeper"]);
     for shape in ["[*P, *P]", "{<<: [*P, *P]}"] {
-        let bomb: String = (1..60).map(|n| format!("a{n}: &a{n} {}\n", shape.replace('P', &format!("a{}", n - 1)))).collect();
+        let bomb: String = (1..60)
+            .map(|n| format!("a{n}: &a{n} {}\n", shape.replace('P', &format!("a{}", n - 1))))
+            .collect();
         render(&mirror(), "", &format!("a0: &a0 {{x: 1}}\n{bomb}")).fails(&["the limit of 16 MiB"]);
     }
     render(&mirror(), "", "a: &a [*a]").fails(&["inside its own anchor"]);

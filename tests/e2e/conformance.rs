@@ -42,9 +42,16 @@ fn karmada_policies_give_upstreams_results() {
 #[test]
 fn eviction_times_are_those_that_the_api_server_would_give() {
     for case in cases("tolerations.jsonl") {
-        let times = format!("notReadySeconds: {}, unreachableSeconds: {}", case["notReadySeconds"], case["unreachableSeconds"]);
+        let times = format!(
+            "notReadySeconds: {}, unreachableSeconds: {}",
+            case["notReadySeconds"], case["unreachableSeconds"]
+        );
         let pod = json!({"apiVersion": "v1", "kind": "Pod", "spec": {"tolerations": case["tolerations"]}});
-        let output = render(&policy("times", &format!("module: tolerations, settings: {{{times}}}")), "", &pod.to_string());
+        let output = render(
+            &policy("times", &format!("module: tolerations, settings: {{{times}}}")),
+            "",
+            &pod.to_string(),
+        );
         let mut result = values(&output.passed()).remove(0)["spec"]["tolerations"].take();
         for entry in result.as_array_mut().unwrap() {
             entry.as_object_mut().unwrap().retain(|_, value| value != "");
@@ -54,16 +61,24 @@ fn eviction_times_are_those_that_the_api_server_would_give() {
 }
 
 fn foreign(group: &str, spec: &str) -> String {
-    format!("{{apiVersion: {group}/v1alpha1, kind: ClusterOverridePolicy, metadata: {{name: p}}, spec: {{overrideRules: [{spec}]}}}}")
+    format!(
+        "{{apiVersion: {group}/v1alpha1, kind: ClusterOverridePolicy, metadata: {{name: p}}, spec: {{overrideRules: [{spec}]}}}}"
+    )
 }
 
 #[test]
 fn documented_kubeadmiral_spellings_load_where_they_are_unambiguous() {
-    let pod = POD.replace("  name: web\nspec", "  name: web\n  labels: {kubeadmiral.io/cluster-override-policy-name: p}\nspec");
+    let pod = POD.replace(
+        "  name: web\nspec",
+        "  name: web\n  labels: {kubeadmiral.io/cluster-override-policy-name: p}\nspec",
+    );
     let rule = |containers: &str| {
         let term = "{matchExpressions: [{key: region, operator: In, values: [north]}]}";
         let args = format!("[{{{containers} operator: append, value: [-v]}}]");
-        foreign("core.kubeadmiral.io", &format!("{{targetClusters: {{clusterAffinity: {term}}}, overriders: {{args: {args}}}}}"))
+        foreign(
+            "core.kubeadmiral.io",
+            &format!("{{targetClusters: {{clusterAffinity: {term}}}, overriders: {{args: {args}}}}}"),
+        )
     };
     let output = render(&rule("containerNames: [web],"), "--target-label region=north", &pod).clean();
     assert_eq!(output, format!("{pod}      args:\n        - -v\n"));
@@ -76,8 +91,28 @@ fn karmada_writes_embedded_yaml_as_kubernetes_own_library_does() {
     let Some(kubectl) = tool("kubectl") else { return };
     let long = "word ".repeat(40);
     let strings = [
-        "plain", "", "yes", "0644", "1:30", "2024-01-02", "a: b", " lead", "it's #1", "- x", "-x", "tab\there", "é😀", "{{ a }}",
-        "one\ntwo\n", "no end\nx", "kept\n\n", " in\ndent", "trail \nx", &long, long.trim(), &format!("\t{long} x"),
+        "plain",
+        "",
+        "yes",
+        "0644",
+        "1:30",
+        "2024-01-02",
+        "a: b",
+        " lead",
+        "it's #1",
+        "- x",
+        "-x",
+        "tab\there",
+        "é😀",
+        "{{ a }}",
+        "one\ntwo\n",
+        "no end\nx",
+        "kept\n\n",
+        " in\ndent",
+        "trail \nx",
+        &long,
+        long.trim(),
+        &format!("\t{long} x"),
     ];
     let document = json!({
         "apiVersion": "a.test/v1", "kind": "Sample", "metadata": {"name": "n"}, "strings": strings,
@@ -89,6 +124,7 @@ fn karmada_writes_embedded_yaml_as_kubernetes_own_library_does() {
 
     let rule = "{overriders: {fieldOverrider: [{fieldPath: /data/a, yaml: [{subPath: /new, operator: add, value: 1}]}]}}";
     let input = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"a": document.to_string()}});
-    let output: Vec<Value> = values(&render(&foreign("policy.karmada.io", rule), "", &input.to_string()).clean());
+    let output: Vec<Value> =
+        values(&render(&foreign("policy.karmada.io", rule), "", &input.to_string()).clean());
     assert_eq!(output[0]["data"]["a"].as_str().unwrap(), expected);
 }

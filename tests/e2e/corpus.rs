@@ -21,7 +21,8 @@ fn job() -> String {
 
 #[test]
 fn every_file_comes_out_identical_when_no_policy_matches() {
-    let idle = policy("idle", "module: tolerations, match: {names: [nothing]}, settings: {notReadySeconds: 1}");
+    let idle =
+        policy("idle", "module: tolerations, match: {names: [nothing]}, settings: {notReadySeconds: 1}");
     for (path, text) in corpus("").unwrap_or_default() {
         assert!(render(&idle, "", &text).passed() == text, "{}", path.display());
     }
@@ -35,7 +36,10 @@ fn intended(mut object: Value) -> Value {
         for list in ["containers", "initContainers"].map(|list| format!("/spec/template/spec/{list}")) {
             for container in object.pointer_mut(&list).and_then(Value::as_array_mut).into_iter().flatten() {
                 let image = container["image"].as_str().unwrap();
-                let rest = image.split_once('/').filter(|(host, _)| host.contains(['.', ':'])).map_or(image, |(_, rest)| rest);
+                let rest = image
+                    .split_once('/')
+                    .filter(|(host, _)| host.contains(['.', ':']))
+                    .map_or(image, |(_, rest)| rest);
                 container["image"] = format!("registry.example.com/{rest}").into();
             }
         }
@@ -48,7 +52,9 @@ fn intended(mut object: Value) -> Value {
     let mut list = spec["tolerations"].as_array().cloned().unwrap_or_default();
     for (key, seconds) in [("not-ready", 40), ("unreachable", 20)] {
         let key = format!("node.kubernetes.io/{key}");
-        list.push(json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds}));
+        list.push(
+            json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds}),
+        );
     }
     spec["tolerations"] = list.into();
     object
@@ -63,7 +69,11 @@ fn kubectl_reads_exactly_the_intended_change_and_a_second_pass_changes_nothing()
         assert!(render(&job(), "", &once).passed() == once, "{}", path.display());
         let kept = |line: &&str| !line.contains("image:");
         let mut remaining = once.lines();
-        assert!(text.lines().filter(kept).all(|line| remaining.any(|other| other == line)), "{}", path.display());
+        assert!(
+            text.lines().filter(kept).all(|line| remaining.any(|other| other == line)),
+            "{}",
+            path.display()
+        );
         if once != text {
             before += &format!("---\n{text}\n");
             after += &format!("---\n{once}\n");
@@ -78,7 +88,10 @@ fn kubectl_reads_exactly_the_intended_change_and_a_second_pass_changes_nothing()
 #[test]
 fn the_openyurt_chart_gets_a_new_address() {
     let Some(files) = corpus("openyurt/yurthub.yaml") else { return };
-    let hub = policy("hub", "module: server-address, match: {names: [yurt-hub]}, settings: {servers: ['https://edge.test:6443']}");
+    let hub = policy(
+        "hub",
+        "module: server-address, match: {names: [yurt-hub]}, settings: {servers: ['https://edge.test:6443']}",
+    );
     let (cloud, edge) = files[0].1.rsplit_once("https://192.0.2.11:6443").unwrap();
     assert_eq!(render(&hub, "", &files[0].1).clean(), format!("{cloud}https://edge.test:6443{edge}"));
 }
@@ -90,8 +103,11 @@ fn kube_prometheus_is_mirrored_whole() {
     let policy = repository().join("policies/registry-mirror/policy.yaml");
     let scratch = Scratch::with(&[]);
     let output = Run::of(scratch.command(SARTOR).args(["render", "-p"]).arg(policy).arg(folder), "").clean();
-    let (mirrored, others): (Vec<&str>, Vec<&str>) = output.lines().partition(|line| line.contains("mirror.example.com/"));
+    let (mirrored, others): (Vec<&str>, Vec<&str>) =
+        output.lines().partition(|line| line.contains("mirror.example.com/"));
     assert_eq!(mirrored.len(), 15);
-    let is_missed = |line: &&&str| ["quay.io/", "registry.k8s.io/", "ghcr.io/", "image: grafana"].iter().any(|name| line.contains(name));
+    let is_missed = |line: &&&str| {
+        ["quay.io/", "registry.k8s.io/", "ghcr.io/", "image: grafana"].iter().any(|name| line.contains(name))
+    };
     assert_eq!(others.iter().find(is_missed), None);
 }

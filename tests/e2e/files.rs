@@ -11,25 +11,37 @@ fn mirrored() -> String {
 
 #[test]
 fn many_documents_keep_their_order() {
-    let stream: String = (0..500).map(|n| format!("---\n{}", POD.replace("web", &format!("web-{n}")))).collect();
+    let stream: String =
+        (0..500).map(|n| format!("---\n{}", POD.replace("web", &format!("web-{n}")))).collect();
     assert_eq!(render(&mirror(), "", &stream).clean(), stream.replace("nginx", "m.test/library/nginx"));
 }
 
 #[test]
 fn files_of_any_sort_join_into_one_stream() {
     let json = r#"{"kind":"Service"}{"kind":"Role"}"#;
-    let files = [("in/a.yaml", POD.trim_end()), ("in/b/c.json", json), ("in/d.yml", &format!("\u{feff}{POD}")), ("in/notes.txt", ":"), ("in/.x.yaml", ":")];
+    let files = [
+        ("in/a.yaml", POD.trim_end()),
+        ("in/b/c.json", json),
+        ("in/d.yml", &format!("\u{feff}{POD}")),
+        ("in/notes.txt", ":"),
+        ("in/.x.yaml", ":"),
+    ];
     let scratch = Scratch::with(&files);
     scratch.write("in/policy.yaml", mirror());
-    let expected = format!("{0}---\n{{\"kind\":\"Service\"}}\n---\n{{\"kind\":\"Role\"}}\n---\n{0}", mirrored());
+    let expected =
+        format!("{0}---\n{{\"kind\":\"Service\"}}\n---\n{{\"kind\":\"Role\"}}\n---\n{0}", mirrored());
     assert_eq!(scratch.sartor("render -p in/policy.yaml in", "").clean(), expected);
     assert_eq!(values(&scratch.sartor("render -p in/policy.yaml -o json in", "").clean()).len(), 4);
-    assert_eq!(scratch.sartor("render -p in/policy.yaml -o yaml in/b", "").passed(), "kind: Service\n---\nkind: Role\n");
+    assert_eq!(
+        scratch.sartor("render -p in/policy.yaml -o yaml in/b", "").passed(),
+        "kind: Service\n---\nkind: Role\n"
+    );
 }
 
 #[test]
 fn editing_in_place_keeps_mode_link_and_encoding() {
-    let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let utf16 =
+        |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
     let scratch = Scratch::with(&[("p.yaml", &mirror()), ("real/pod.yaml", POD)]);
     scratch.write("wide.yaml", utf16(POD));
     symlink("real/pod.yaml", scratch.path("link.yaml")).unwrap();
@@ -58,36 +70,59 @@ fn a_failed_run_changes_no_file() {
 
 #[test]
 fn each_target_gets_a_tree_from_a_fresh_copy() {
-    let north = policy("north", "module: overrides, match: {targets: {clusters: [a]}}, settings: {mirrors: {docker.io: '${target.vars.to}'}}");
+    let north = policy(
+        "north",
+        "module: overrides, match: {targets: {clusters: [a]}}, settings: {mirrors: {docker.io: '${target.vars.to}'}}",
+    );
     let policies = north + &target("a", "", "to: m.test") + &target("b", "", "");
     let scratch = Scratch::with(&[("p.yaml", &policies), ("in/sub/pod.yaml", POD)]);
     for _ in 0..2 {
         scratch.sartor("render -p p.yaml --all-targets --out-dir in/out in", "").clean();
     }
-    assert_eq!([scratch.read("in/out/a/sub/pod.yaml"), scratch.read("in/out/b/sub/pod.yaml")], [&mirrored(), POD]);
+    assert_eq!(
+        [scratch.read("in/out/a/sub/pod.yaml"), scratch.read("in/out/b/sub/pod.yaml")],
+        [&mirrored(), POD]
+    );
     assert!(!scratch.path("in/out/a/out").exists());
 }
 
 #[test]
 fn output_never_escapes_its_folder_or_overwrites_other_files() {
-    let scratch = Scratch::with(&[("p.yaml", &(mirror() + &target("../up", "", ""))), ("a/x.yaml", POD), ("b/x.yaml", POD)]);
+    let scratch = Scratch::with(&[
+        ("p.yaml", &(mirror() + &target("../up", "", ""))),
+        ("a/x.yaml", POD),
+        ("b/x.yaml", POD),
+    ]);
     scratch.sartor("render -p p.yaml --all-targets --out-dir out a", "").fails(&["cannot name a folder"]);
-    scratch.sartor("render -p p.yaml --out-dir out a/x.yaml b/x.yaml", "").fails(&["both be written as x.yaml"]);
+    scratch
+        .sartor("render -p p.yaml --out-dir out a/x.yaml b/x.yaml", "")
+        .fails(&["both be written as x.yaml"]);
     scratch.sartor("render -p p.yaml --out-dir a a", "").fails(&["would overwrite a/x.yaml"]);
 }
 
 #[test]
 fn it_runs_without_a_home_and_in_4_gib_of_address_space() {
-    let scratch = Scratch::with(&[("p.yaml", &policy("p", "module: tolerations, settings: {notReadySeconds: 7}"))]);
+    let scratch =
+        Scratch::with(&[("p.yaml", &policy("p", "module: tolerations, settings: {notReadySeconds: 7}"))]);
     let mut shell = scratch.command("sh");
-    shell.args(["-c", "ulimit -v 4194304 && exec \"$0\" render -p p.yaml", SARTOR]).env("HOME", "/dev/null").env_remove("XDG_CACHE_HOME");
+    shell
+        .args(["-c", "ulimit -v 4194304 && exec \"$0\" render -p p.yaml", SARTOR])
+        .env("HOME", "/dev/null")
+        .env_remove("XDG_CACHE_HOME");
     assert!(Run::of(&mut shell, POD).clean().ends_with("tolerationSeconds: 7\n"));
 }
 
 #[test]
 fn a_damaged_cache_is_rebuilt_and_a_shared_one_is_not_used() {
-    let scratch = Scratch::with(&[("p.yaml", &policy("p", "module: tolerations, settings: {notReadySeconds: 7}"))]);
-    let run = || Run::of(scratch.command(SARTOR).args(["render", "-p", "p.yaml"]).env("XDG_CACHE_HOME", scratch.path("c")), POD).clean();
+    let scratch =
+        Scratch::with(&[("p.yaml", &policy("p", "module: tolerations, settings: {notReadySeconds: 7}"))]);
+    let run = || {
+        Run::of(
+            scratch.command(SARTOR).args(["render", "-p", "p.yaml"]).env("XDG_CACHE_HOME", scratch.path("c")),
+            POD,
+        )
+        .clean()
+    };
     let expected = run();
     let folder = scratch.path("c/sartor/compiled");
     let cached = fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();

@@ -26,23 +26,36 @@ fn workload(rng: &mut Rng) -> Json {
     let words = ["--v", "'2'", "--v=3", "--server-addr", "--server-addr=a:1", "--master=x", "run", "--p"];
     let mut container = |name| {
         let image = rng.choice(["a", "x/a:1", "quay.io/a", "m.test/hub/a", "localhost:5000/a.b/c"]).unwrap();
-        let variables = some(rng, 2, &["{name: A, value: x}", "{name: KUBERNETES_SERVICE_HOST, valueFrom: {}}"]);
-        format!("{{name: {name}, image: '{image}', command: [{}], args: [{}], env: [{variables}]}}", some(rng, 2, &words), some(rng, 3, &words))
+        let variables =
+            some(rng, 2, &["{name: A, value: x}", "{name: KUBERNETES_SERVICE_HOST, valueFrom: {}}"]);
+        format!(
+            "{{name: {name}, image: '{image}', command: [{}], args: [{}], env: [{variables}]}}",
+            some(rng, 2, &words),
+            some(rng, 3, &words)
+        )
     };
-    let containers = format!("containers: [{}], initContainers: [{}]", container("yurt-hub"), container("init"));
+    let containers =
+        format!("containers: [{}], initContainers: [{}]", container("yurt-hub"), container("init"));
     let spec = format!("{{{containers}, tolerations: [{}]}}", some(rng, 3, &TOLERATIONS));
     let text = match rng.choice(["Pod", "Deployment", "DaemonSet"]).unwrap() {
         "Pod" => format!("{{apiVersion: v1, kind: Pod, metadata: {{}}, spec: {spec}}}"),
-        kind => format!("{{apiVersion: apps/v1, kind: {kind}, metadata: {{}}, spec: {{template: {{spec: {spec}}}}}}}"),
+        kind => format!(
+            "{{apiVersion: apps/v1, kind: {kind}, metadata: {{}}, spec: {{template: {{spec: {spec}}}}}}}"
+        ),
     };
     sartor::manifest::text::Document::parse_yaml(&text).unwrap().value().clone()
 }
 
 fn tolerations(rng: &mut Rng) -> String {
     let existing = rng.choice(["keep", "overwrite", "cap"]).unwrap();
-    let (add, remove) = (some(rng, 3, &TOLERATIONS), some(rng, 1, &["{key: gpu}", "{effect: NoExecute}", "{operator: Exists}"]));
+    let (add, remove) = (
+        some(rng, 3, &TOLERATIONS),
+        some(rng, 1, &["{key: gpu}", "{effect: NoExecute}", "{operator: Exists}"]),
+    );
     let unreachable = rng.choice(["null", "20", "600"]).unwrap();
-    format!("notReadySeconds: 40, unreachableSeconds: {unreachable}, existing: {existing}, add: [{add}], remove: [{remove}]")
+    format!(
+        "notReadySeconds: 40, unreachableSeconds: {unreachable}, existing: {existing}, add: [{add}], remove: [{remove}]"
+    )
 }
 
 fn server_address(rng: &mut Rng) -> String {
@@ -58,11 +71,30 @@ fn overrides(rng: &mut Rng) -> String {
         "{imageComponent: Tag, operator: addIfAbsent, value: v1}",
         "{imageComponent: Repository, value: x/y}",
     ];
-    let args = ["{operator: append, value: [--v=3]}", "{operator: append, value: [--p, run]}", "{operator: delete, value: ['2']}"];
-    let envs = ["{operator: set, value: [{name: A, value: z}]}", "{operator: addIfAbsent, value: [{name: B}]}", "{operator: delete}"];
-    let labels = ["{operator: addIfAbsent, value: {a: b}, podTemplate: true}", "{value: {a: c}}", "{operator: delete, value: {a: ''}}"];
-    let patches = ["{operator: add, path: /x/-, value: 1, createParents: true}", "{operator: remove, path: /spec/gone}"];
-    let (images, mirrors) = if rng.bool() { (some(rng, 1, &image), "") } else { (String::new(), "docker.io: m.test/hub, quay.io: quay.io/m") };
+    let args = [
+        "{operator: append, value: [--v=3]}",
+        "{operator: append, value: [--p, run]}",
+        "{operator: delete, value: ['2']}",
+    ];
+    let envs = [
+        "{operator: set, value: [{name: A, value: z}]}",
+        "{operator: addIfAbsent, value: [{name: B}]}",
+        "{operator: delete}",
+    ];
+    let labels = [
+        "{operator: addIfAbsent, value: {a: b}, podTemplate: true}",
+        "{value: {a: c}}",
+        "{operator: delete, value: {a: ''}}",
+    ];
+    let patches = [
+        "{operator: add, path: /x/-, value: 1, createParents: true}",
+        "{operator: remove, path: /spec/gone}",
+    ];
+    let (images, mirrors) = if rng.bool() {
+        (some(rng, 1, &image), "")
+    } else {
+        (String::new(), "docker.io: m.test/hub, quay.io: quay.io/m")
+    };
     format!(
         "image: [{{operations: [{images}]}}], mirrors: {{{mirrors}}}, args: [{}], flags: [{}], envs: [{}], labels: [{}], jsonpatch: [{}]",
         some(rng, 2, &args),
@@ -74,12 +106,20 @@ fn overrides(rng: &mut Rng) -> String {
 }
 
 fn check(module: &str, settings: fn(&mut Rng) -> String) {
-    let runtime = Runtime::new(Options { cache_dir: Some(cache_home().join("sartor")), ..Default::default() }).unwrap();
-    let _loaded = runtime.bundled(sartor::BUNDLED.iter().find(|bundled| bundled.name == module).unwrap()).unwrap();
+    let runtime =
+        Runtime::new(Options { cache_dir: Some(cache_home().join("sartor")), ..Default::default() }).unwrap();
+    let _loaded =
+        runtime.bundled(sartor::BUNDLED.iter().find(|bundled| bundled.name == module).unwrap()).unwrap();
     let mut changed = 0;
     for seed in 0..400 {
         let rng = &mut Rng::with_seed(seed);
-        let text = policy("p", &format!("module: {module}, match: {{kinds: [Pod, Deployment, DaemonSet]}}, settings: {{{}}}", settings(rng)));
+        let text = policy(
+            "p",
+            &format!(
+                "module: {module}, match: {{kinds: [Pod, Deployment, DaemonSet]}}, settings: {{{}}}",
+                settings(rng)
+            ),
+        );
         let stage = rng.choice([Stage::Render, Stage::Create]).unwrap();
         let policies = Policies::load(&runtime, &[Source::inline("p", &text)]).unwrap();
         let set = policies.prepare(None, &Scope { stages: vec![stage], ..Scope::files() }).unwrap();

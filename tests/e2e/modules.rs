@@ -3,7 +3,8 @@
 use crate::support::*;
 
 pub fn unruly(rest: &str, arguments: &str, input: &str) -> Run {
-    let scratch = Scratch::with(&[("policies/p.yaml", &policy("wild", &format!("module: ./m.wasm, {rest}")))]);
+    let scratch =
+        Scratch::with(&[("policies/p.yaml", &policy("wild", &format!("module: ./m.wasm, {rest}")))]);
     scratch.write("policies/m.wasm", &*UNRULY);
     scratch.sartor(&format!("render -p policies {arguments}"), input)
 }
@@ -44,7 +45,11 @@ fn a_trap_is_its_policys_error() {
     ] {
         let run = unruly(&format!("settings: {{does: {does}}}"), "", POD);
         let run = run.fails(&["<stdin>:1: Pod web: policy wild: the module", "fix the module"]);
-        assert!(run.stderr.contains(message) || run.stderr.contains("overflowed its stack"), "{}", run.stderr);
+        assert!(
+            run.stderr.contains(message) || run.stderr.contains("overflowed its stack"),
+            "{}",
+            run.stderr
+        );
     }
     unruly("settings: {does: panic-early}", "", POD).fails(&["policies/p.yaml:5", "crashed"]);
     assert!(unruly("settings: {does: chatter}", "", POD).fails(&["\\u{1b}"]).stderr.len() < 8 << 10);
@@ -52,23 +57,29 @@ fn a_trap_is_its_policys_error() {
 
 #[test]
 fn a_loop_is_reported_once_however_many_objects_follow() {
-    unruly("settings: {does: loop}", "", &format!("---\n{POD}").repeat(500)).fails(&["policy wild", "time limit of 2s"]);
+    unruly("settings: {does: loop}", "", &format!("---\n{POD}").repeat(500))
+        .fails(&["policy wild", "time limit of 2s"]);
 }
 
 #[test]
 fn a_bad_patch_is_refused() {
     let deep = format!(r#"[{{"op":"add","path":"/a","value":{}{}}}]"#, "[".repeat(101), "]".repeat(101));
-    let doubling = format!("[{}]", [r#"{"op":"copy","from":"/spec","path":"/spec/containers/-"}"#; 60].join(","));
+    let doubling =
+        format!("[{}]", [r#"{"op":"copy","from":"/spec","path":"/spec/containers/-"}"#; 60].join(","));
     for (patch, message) in [
         ("nonsense", "it is not a JSON Patch"),
         (r#"[{"op":"remove","path":"/absent"}]"#, "/absent: nothing is there"),
         (r#"[{"op":"add","path":"spec","value":1}]"#, "not a JSON Pointer"),
         (r#"[{"op":"replace","path":"","value":1}]"#, "turns the object into a number"),
-        (r#"[{"op":"add","path":"/metadata","value":{"name":"web","name":"other"}}]"#, "changes /metadata/name"),
+        (
+            r#"[{"op":"add","path":"/metadata","value":{"name":"web","name":"other"}}]"#,
+            "changes /metadata/name",
+        ),
         (&deep, "nest deeper"),
         (&doubling, "copies too much"),
     ] {
-        unruly(&format!("settings: {{does: patch, with: '{patch}'}}"), "", POD).fails(&["policy wild", message]);
+        unruly(&format!("settings: {{does: patch, with: '{patch}'}}"), "", POD)
+            .fails(&["policy wild", message]);
     }
 }
 
@@ -80,9 +91,13 @@ fn nothing_survives_from_one_object_to_the_next() {
 
 #[test]
 fn secrets_go_only_to_modules_that_name_them_and_never_into_messages() {
-    assert_eq!(unruly("settings: {does: count}", "", SECRET).says(&["only if match.kinds names them"]).passed(), SECRET);
+    assert_eq!(
+        unruly("settings: {does: count}", "", SECRET).says(&["only if match.kinds names them"]).passed(),
+        SECRET
+    );
     for settings in ["{does: panic}", "{does: deny, with: 'saw hunter22'}", "{does: hunter22}"] {
-        let run = unruly(&format!("match: {{kinds: [Secret]}}, settings: {settings}"), "", SECRET).says(&["policy wild"]);
+        let run = unruly(&format!("match: {{kinds: [Secret]}}, settings: {settings}"), "", SECRET)
+            .says(&["policy wild"]);
         assert!(run.code != 0 && !run.stderr.contains("hunter22"), "{}", run.stderr);
     }
 }
@@ -94,12 +109,19 @@ fn a_lookup_needs_a_declaration_a_grant_and_a_source() {
     unruly(looks, "", POD).fails(&["list it in spec.lookups"]);
     let granted = format!("lookups: [Node], match: {{kinds: [Pod]}}, {looks}");
     unruly(&granted, "", POD).fails(&["pass them with --context"]);
-    assert!(unruly(&granted, "", &format!("{{kind: NodeList, items: []}}\n---\n{POD}")).clean().ends_with("seen: \"0\"\n"));
+    assert!(
+        unruly(&granted, "", &format!("{{kind: NodeList, items: []}}\n---\n{POD}"))
+            .clean()
+            .ends_with("seen: \"0\"\n")
+    );
     assert!(unruly(&granted, "", &format!("{{kind: Node}}\n---\n{POD}")).clean().ends_with("seen: \"1\"\n"));
 }
 
 #[test]
 fn a_denial_exits_1_and_prints_no_manifests() {
     let run = unruly("settings: {does: deny, with: not here}", "", POD);
-    assert_eq!((run.code, &*run.stdout, &*run.stderr), (1, "", "denied: <stdin>:1: Pod web: policy wild: spec: not here\n"));
+    assert_eq!(
+        (run.code, &*run.stdout, &*run.stderr),
+        (1, "", "denied: <stdin>:1: Pod web: policy wild: spec: not here\n")
+    );
 }

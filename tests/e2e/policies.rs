@@ -5,7 +5,12 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn marking(name: &str, rest: &str) -> String {
-    policy(name, &format!("module: overrides, settings: {{jsonpatch: [{{operator: add, path: /ran/-, value: {name}, createParents: true}}]}}, {rest}"))
+    policy(
+        name,
+        &format!(
+            "module: overrides, settings: {{jsonpatch: [{{operator: add, path: /ran/-, value: {name}, createParents: true}}]}}, {rest}"
+        ),
+    )
 }
 
 fn object(version: &str, kind: &str, namespace: &str, name: &str, labels: Value) -> String {
@@ -22,7 +27,10 @@ fn each_condition_narrows_and_exclude_vetoes() {
         marking("a-kind", "match: {kinds: [apps/Deployment]}"),
         marking("b-glob", "match: {namespaces: ['team-*'], names: ['we?']}"),
         marking("c-regex", "match: {names: ['/^db-\\d+$/']}"),
-        marking("d-label", "match: {labelSelector: {matchExpressions: [{key: tier, operator: In, values: [1, 2]}]}}"),
+        marking(
+            "d-label",
+            "match: {labelSelector: {matchExpressions: [{key: tier, operator: In, values: [1, 2]}]}}",
+        ),
         marking("e-except", "exclude: {kinds: [Deployment], namespaces: [team-a]}"),
     ];
     let input = [
@@ -30,16 +38,29 @@ fn each_condition_narrows_and_exclude_vetoes() {
         object("other.test/v1", "Deployment", "", "db-12", json!({})),
         object("v1", "Node", "", "web", json!({"tier": "3"})),
     ];
-    let expected = [json!(["a-kind", "b-glob", "d-label"]), json!(["c-regex", "e-except"]), json!(["e-except"])];
+    let expected =
+        [json!(["a-kind", "b-glob", "d-label"]), json!(["c-regex", "e-except"]), json!(["e-except"])];
     assert_eq!(ran(&policies.concat(), "-n team-b", &input.concat()), expected);
 }
 
 #[test]
 fn policies_run_by_order_then_name_and_match_the_result_so_far() {
-    let label = policy("label", "module: overrides, order: -1, settings: {labels: [{operator: set, value: {new: x}}]}");
+    let label = policy(
+        "label",
+        "module: overrides, order: -1, settings: {labels: [{operator: set, value: {new: x}}]}",
+    );
     let wants = "match: {labelSelector: {matchLabels: {new: x}}}";
-    let policies = [marking("z", "order: -3"), marking("b", wants), marking("a", ""), marking("early", &format!("order: -2, {wants}")), label];
-    assert_eq!(ran(&policies.concat(), "", &object("v1", "Pod", "", "a", json!({}))), [json!(["z", "a", "b"])]);
+    let policies = [
+        marking("z", "order: -3"),
+        marking("b", wants),
+        marking("a", ""),
+        marking("early", &format!("order: -2, {wants}")),
+        label,
+    ];
+    assert_eq!(
+        ran(&policies.concat(), "", &object("v1", "Pod", "", "a", json!({}))),
+        [json!(["z", "a", "b"])]
+    );
 }
 
 #[test]
@@ -50,7 +71,10 @@ fn audit_reports_and_changes_nothing() {
 
 #[test]
 fn a_failing_policy_may_be_skipped_whole() {
-    let broken = policy("broken", "module: overrides, onError: skip, settings: {jsonpatch: [{path: /a, value: 1}, {path: /b/c}]}");
+    let broken = policy(
+        "broken",
+        "module: overrides, onError: skip, settings: {jsonpatch: [{path: /a, value: 1}, {path: /b/c}]}",
+    );
     let run = render(&(broken + &mirror()), "", POD).says(&["policy broken: skipped: /b/c"]);
     assert_eq!(run.passed(), POD.replace("nginx", "m.test/library/nginx"));
 }
@@ -71,7 +95,10 @@ fn an_undefined_variable_or_target_is_an_error_once_the_policy_applies() {
     render(&uses, "", POD).fails(&["no target is given"]);
     let selective = uses.replace("module:", "match: {targets: {clusterSelector: {a: b}}}, module:");
     render(&selective, "", POD).fails(&["it selects targets, and none is given"]);
-    assert_eq!(render(&selective, "--target-label a=c", POD).says(&["does not select the target"]).passed(), POD);
+    assert_eq!(
+        render(&selective, "--target-label a=c", POD).says(&["does not select the target"]).passed(),
+        POD
+    );
     render(&(uses + &target("edge-1", "", "")), "--target egde-1", POD).fails(&["did you mean `edge-1`?"]);
 }
 
@@ -84,13 +111,20 @@ fn a_target_may_be_a_file() {
 
 #[test]
 fn text_that_looks_like_a_number_is_taken_as_typed() {
-    let settings = "image: [{operations: [{imageComponent: Tag, value: 553640e6}]}], flags: [{set: {--mode: 0755}}],
+    let settings =
+        "image: [{operations: [{imageComponent: Tag, value: 553640e6}]}], flags: [{set: {--mode: 0755}}],
         labels: [{operator: set, value: {version: 20230921.12345678, country: no}}]";
     let output = render(&overrides(settings), "", POD).clean();
-    for line in ["image: nginx:553640e6\n", "- --mode=0755\n", "version: \"20230921.12345678\"\n", "country: \"no\"\n"] {
+    for line in [
+        "image: nginx:553640e6\n",
+        "- --mode=0755\n",
+        "version: \"20230921.12345678\"\n",
+        "country: \"no\"\n",
+    ] {
         assert!(output.contains(line), "{output}");
     }
-    render(&overrides("jsonpatch: [{path: /a, value: 553640e6}]"), "", POD).fails(&["553640e6", "put it in quotes"]);
+    render(&overrides("jsonpatch: [{path: /a, value: 553640e6}]"), "", POD)
+        .fails(&["553640e6", "put it in quotes"]);
 }
 
 #[test]
@@ -109,13 +143,19 @@ fn pod_level_rules_reach_every_workload_and_container_list() {
     }
     let covered: String = objects.iter().map(Value::to_string).collect();
     let other = json!({"apiVersion": "batch.volcano.sh/v1", "kind": "Job", "spec": template}).to_string();
-    let policy = mirror().replace("module:", "podSpecPaths: {Custom: ['/spec/workers/*/template/spec']}, module:");
-    assert_eq!(render(&policy, "", &format!("{covered}{other}")).clean(), covered.replace("\"a\"", "\"m.test/library/a\"") + &other);
+    let policy =
+        mirror().replace("module:", "podSpecPaths: {Custom: ['/spec/workers/*/template/spec']}, module:");
+    assert_eq!(
+        render(&policy, "", &format!("{covered}{other}")).clean(),
+        covered.replace("\"a\"", "\"m.test/library/a\"") + &other
+    );
 }
 
 #[test]
 fn mirror_pods_and_terminating_objects_are_left_alone() {
-    for metadata in ["annotations: {kubernetes.io/config.mirror: x}", "deletionTimestamp: '2024-01-01T00:00:00Z'"] {
+    for metadata in
+        ["annotations: {kubernetes.io/config.mirror: x}", "deletionTimestamp: '2024-01-01T00:00:00Z'"]
+    {
         let pod = POD.replace("spec:", &format!("  {metadata}\nspec:"));
         assert_eq!(render(&mirror(), "", &pod).clean(), pod);
     }
@@ -125,7 +165,11 @@ fn mirror_pods_and_terminating_objects_are_left_alone() {
 fn a_policy_that_matched_nothing_says_why() {
     let in_shop = mirror().replace("module:", "match: {namespaces: [shop]}, module:");
     let input = format!("kind: Service\n---\n{POD}");
-    render(&in_shop, "", &input).says(&["p.yaml:4: policy edit matched nothing: the nearest object is Pod web, but it names no namespace"]).passed();
+    render(&in_shop, "", &input)
+        .says(&[
+            "p.yaml:4: policy edit matched nothing: the nearest object is Pod web, but it names no namespace",
+        ])
+        .passed();
     render(&in_shop, "-n other --strict", &input).fails(&["its namespace is not shop"]);
     let typo = overrides("args: [{containerNames: [wbe], operator: append, value: [a]}]");
     render(&typo, "", POD).says(&["it has no container or field that the settings name"]).passed();

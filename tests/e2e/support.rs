@@ -29,11 +29,16 @@ static WARM: LazyLock<()> = LazyLock::new(|| {
 
 pub static UNRULY: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let target = format!("--target-dir={}", env!("SARTOR_GUEST_TARGET_DIR"));
-    sartor_build::build(&repository(), ["--package=sartor-unruly", "--quiet", &target]).unwrap().remove(0).bytes
+    sartor_build::build(&repository(), ["--package=sartor-unruly", "--quiet", &target])
+        .unwrap()
+        .remove(0)
+        .bytes
 });
 
 pub fn policy(name: &str, spec: &str) -> String {
-    format!("---\napiVersion: sartor.dev/v1alpha1\nkind: Policy\nmetadata: {{name: {name}}}\nspec: {{{spec}}}\n")
+    format!(
+        "---\napiVersion: sartor.dev/v1alpha1\nkind: Policy\nmetadata: {{name: {name}}}\nspec: {{{spec}}}\n"
+    )
 }
 
 pub fn overrides(settings: &str) -> String {
@@ -45,7 +50,9 @@ pub fn mirror() -> String {
 }
 
 pub fn target(name: &str, labels: &str, vars: &str) -> String {
-    format!("---\napiVersion: sartor.dev/v1alpha1\nkind: Target\nmetadata: {{name: {name}, labels: {{{labels}}}}}\nspec: {{vars: {{{vars}}}}}\n")
+    format!(
+        "---\napiVersion: sartor.dev/v1alpha1\nkind: Target\nmetadata: {{name: {name}, labels: {{{labels}}}}}\nspec: {{vars: {{{vars}}}}}\n"
+    )
 }
 
 pub fn cases(name: &str) -> Vec<Value> {
@@ -80,7 +87,8 @@ pub struct Run {
 
 impl Run {
     pub fn of(command: &mut Command, stdin: &str) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut pipe = child.stdin.take().unwrap();
         let output = std::thread::scope(|scope| {
             // The program may stop before it reads.
@@ -88,7 +96,11 @@ impl Run {
             child.wait_with_output().unwrap()
         });
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     /// The output of a run that succeeded.

@@ -5,7 +5,6 @@
 
 mod dialects;
 mod edits;
-mod image;
 mod plan;
 #[cfg(test)]
 mod tests;

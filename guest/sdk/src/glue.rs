@@ -97,6 +97,7 @@ fn rule<Plan: serde::Serialize>(rule: Rule<Plan>) -> wit::Rule {
         stages: rule.stages,
         phase: rule.phase,
         document: rule.document.map(|at| at as u32),
+        path: rule.path,
         lookups: rule.lookups,
         plan: serde_json::to_vec(&rule.plan).expect("a plan has a JSON form"),
     }

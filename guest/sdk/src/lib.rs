@@ -42,6 +42,8 @@ mod context;
 pub mod flags;
 #[doc(hidden)]
 pub mod glue;
+#[cfg(target_arch = "wasm32")]
+mod heap;
 mod rule;
 pub mod testing;
 

@@ -72,6 +72,8 @@ pub struct Rule<Plan> {
     pub phase: u32,
     /// The position of the foreign document that it comes from.
     pub document: Option<usize>,
+    /// Where it is written in that document or in the settings, as a JSON Pointer.
+    pub path: String,
     /// The kinds that it looks up.
     pub lookups: Vec<String>,
 }
@@ -86,6 +88,7 @@ impl<Plan> Rule<Plan> {
             stages: vec![Stage::Render, Stage::Create, Stage::Update, Stage::Read, Stage::Reconcile],
             phase: 0,
             document: None,
+            path: String::new(),
             lookups: Vec::new(),
         }
     }

@@ -5,7 +5,9 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-use sartor_sdk::manifest::toleration::{NO_EXECUTE, NOT_READY, SECONDS, Taint, UNREACHABLE, covers, timed};
+use sartor_sdk::manifest::toleration::{
+    NO_EXECUTE, NOT_READY, SECONDS, Taint, UNREACHABLE, covers, is_timed, timed,
+};
 use sartor_sdk::manifest::workload::controller_kind;
 use sartor_sdk::{Context, Invalid, Json, Module, Rule, Setup, Stage, Stop};
 
@@ -28,52 +30,70 @@ impl Module for Tolerations {
 
     fn evaluate(plan: &Plan, object: &mut Json, context: &Context) -> Result<(), Stop> {
         let is_pod = object["kind"] == "Pod";
-        let is_daemon =
-            object["kind"] == "DaemonSet" || (is_pod && controller_kind(object) == Some("DaemonSet"));
-        let is_stored_pod = is_pod && matches!(context.stage, Stage::Update | Stage::Reconcile);
-        let sets_seconds = !(is_daemon || is_pod && context.stage == Stage::Update);
-        let injected = Injected::new(object, plan.server_defaults, context.stage);
-        let failures = [(NOT_READY, plan.not_ready), (UNREACHABLE, plan.unreachable)];
-        let timings = || failures.iter().filter_map(|(key, seconds)| Some((*key, (*seconds)?)));
-
-        context.each_pod_spec(object, |spec, path| {
-            if !spec["tolerations"].is_null() && !spec["tolerations"].is_array() {
-                return Err(format!(
-                    "{path}/tolerations is {}; make it a list",
-                    spec["tolerations"].type_name()
-                )
-                .into());
-            }
-            let mut list = spec["tolerations"].items().to_vec();
+        let editor = Editor {
+            plan,
+            context,
+            injected: Injected::new(object, plan.server_defaults, context.stage),
+            is_daemon: object["kind"] == "DaemonSet"
+                || (is_pod && controller_kind(object) == Some("DaemonSet")),
             // The API server refuses to drop an entry from a stored Pod.
-            if !is_stored_pod && !plan.remove.is_empty() {
-                let is_wanted = |entry: &Json| {
-                    plan.add.iter().any(|added| is_same_but_for_seconds(entry, added))
-                        || timings().any(|(key, seconds)| sets_seconds && *entry == timed(key, seconds))
-                };
-                list.retain(|entry| {
-                    !plan.remove.iter().any(|pattern| fits(entry, pattern)) || is_wanted(entry)
-                });
+            may_remove: !(is_pod && matches!(context.stage, Stage::Update | Stage::Reconcile)),
+            may_retime: !(is_pod && context.stage == Stage::Update),
+        };
+        context.each_pod_spec(object, |spec, path| {
+            let found = &spec["tolerations"];
+            if !found.is_null() && !found.is_array() {
+                return Err(format!("{path}/tolerations is {}; make it a list", found.type_name()).into());
             }
-            for entry in &plan.add {
-                let is_failure = matches!(entry["key"].str_or_empty(), NOT_READY | UNREACHABLE);
-                if !(is_daemon && is_failure && !entry[SECONDS].is_null()) {
-                    add(&mut list, entry, &injected, !(is_pod && context.stage == Stage::Update));
-                }
+            // One new entry can hide another, which must then move before it.
+            for _ in 0..=plan.add.len() {
+                let mut list = spec["tolerations"].items().to_vec();
+                editor.edit(&mut list);
+                spec.set_list("tolerations", list);
             }
-            // Both are found first, since changing one hides the other.
-            let defaults = [NOT_READY, UNREACHABLE].map(|key| injected.position(&list, key));
-            for ((_, seconds), default) in failures.into_iter().zip(defaults).filter(|_| sets_seconds) {
-                if let Some((seconds, at)) = seconds.zip(default) {
-                    list[at].set(SECONDS, seconds);
-                }
-            }
-            for (key, seconds) in timings().filter(|_| sets_seconds) {
-                set_seconds(&mut list, key, seconds, plan.existing, context);
-            }
-            spec.set_list("tolerations", list);
             Ok(())
         })
+    }
+}
+
+struct Editor<'a> {
+    plan: &'a Plan,
+    context: &'a Context,
+    injected: Injected,
+    is_daemon: bool,
+    may_remove: bool,
+    may_retime: bool,
+}
+
+impl Editor<'_> {
+    fn edit(&self, list: &mut Vec<Json>) {
+        let plan = self.plan;
+        let timings = [(NOT_READY, plan.not_ready), (UNREACHABLE, plan.unreachable)]
+            .map(|(key, seconds)| Some((key, seconds?)).filter(|_| self.may_retime && !self.is_daemon));
+        if self.may_remove && !plan.remove.is_empty() {
+            let is_wanted = |entry: &Json| {
+                plan.add.iter().any(|added| is_same_but_for_seconds(entry, added))
+                    || timings.iter().flatten().any(|(key, seconds)| is_timed(entry, key, *seconds))
+            };
+            list.retain(|entry| !plan.remove.iter().any(|pattern| fits(entry, pattern)) || is_wanted(entry));
+        }
+        for entry in &plan.add {
+            let times_failure =
+                matches!(entry["key"].str_or_empty(), NOT_READY | UNREACHABLE) && !entry[SECONDS].is_null();
+            if !(self.is_daemon && times_failure) {
+                add(list, entry, &self.injected, self.may_retime);
+            }
+        }
+        // Both are found first, since changing one hides the other.
+        let defaults = timings.map(|timing| {
+            timing.and_then(|(key, seconds)| Some((self.injected.position(list, key)?, seconds)))
+        });
+        for (at, seconds) in defaults.into_iter().flatten() {
+            list[at].set(SECONDS, seconds);
+        }
+        for (key, seconds) in timings.into_iter().flatten() {
+            set_seconds(list, key, seconds, plan.existing, self.context);
+        }
     }
 }
 
@@ -107,9 +127,9 @@ fn set_seconds(list: &mut Vec<Json>, key: &str, seconds: i64, existing: Existing
 
 /// Merges in one toleration, so that it takes effect.
 fn add(list: &mut Vec<Json>, entry: &Json, injected: &Injected, may_retime: bool) {
-    let is_timed = entry["effect"] == NO_EXECUTE;
+    let evicts = entry["effect"] == NO_EXECUTE;
     match list.iter().position(|existing| covers(existing, entry)) {
-        Some(at) if !is_timed || !may_retime || list[at][SECONDS] == entry[SECONDS] => {}
+        Some(at) if !evicts || !may_retime || list[at][SECONDS] == entry[SECONDS] => {}
         Some(at) if is_same_but_for_seconds(&list[at], entry) => match entry.get(SECONDS) {
             Some(seconds) => list[at].set(SECONDS, seconds.clone()),
             None => drop(list[at].remove(SECONDS)),

@@ -8,10 +8,8 @@ use anyhow::{Context, Result, ensure};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
-/// Each call gets a new instance, and resetting one costs by the page. Hence a small stack, and a first heap
-/// that spares most calls the system call of growing.
-const RUST_FLAGS: [&str; 3] =
-    ["-Ctarget-feature=+simd128", "-Clink-arg=-zstack-size=131072", "-Clink-arg=--initial-heap=262144"];
+/// Each call gets a new instance, and resetting one costs by the page, so the stack is small.
+const RUST_FLAGS: [&str; 2] = ["-Ctarget-feature=+simd128", "-Clink-arg=-zstack-size=131072"];
 
 /// Given to Cargo, so that a module needs no profile of its own.
 const PROFILE: [&str; 5] =

@@ -33,9 +33,28 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 
 /// Policies that are ready for one target.
 pub struct Tailor {
-    /// The target's name; empty if there is none.
-    pub target: String,
+    pub target: Option<Target>,
     pub set: PolicySet,
+}
+
+impl Tailor {
+    /// The target's name; empty if there is none.
+    pub fn name(&self) -> &str {
+        self.target.as_ref().map_or("", |target| &target.name)
+    }
+
+    pub fn prepare_all(
+        policies: &Policies,
+        targets: Vec<Option<Target>>,
+        scope: &Scope,
+    ) -> Result<Vec<Self>, LoadError> {
+        let prepare =
+            |target: Option<Target>| Ok(Self { set: policies.prepare(target.as_ref(), scope)?, target });
+        let prepared: Vec<Result<Self, LoadError>> = targets.into_par_iter().map(prepare).collect();
+        let problems: Vec<_> =
+            prepared.iter().filter_map(|set| set.as_ref().err()).flat_map(|error| error.0.clone()).collect();
+        if problems.is_empty() { prepared.into_iter().collect() } else { Err(LoadError(problems)) }
+    }
 }
 
 impl PolicyArgs {
@@ -80,7 +99,8 @@ impl PolicyArgs {
         Ok(Some(self.described(target)))
     }
 
-    fn described(&self, mut target: Target) -> Target {
+    /// `target` with the labels and variables of the command line.
+    pub fn described(&self, mut target: Target) -> Target {
         target.labels.extend(self.labels.iter().cloned());
         self.vars.iter().for_each(|(key, value)| target.set_var(key, value));
         target
@@ -97,7 +117,7 @@ impl PolicyArgs {
     ) -> Result<Vec<Tailor>> {
         let policies = Policies::load(runtime, sources)?;
         policies.warnings().iter().for_each(|warning| report.add(Severity::Warning, warning));
-        if policies.is_empty() {
+        if policies.is_empty() && !self.policies.is_empty() {
             report.add(Severity::Warning, "-p holds no policy, so nothing changes");
         }
         let targets: Vec<Option<Target>> = match policies.targets() {
@@ -105,17 +125,6 @@ impl PolicyArgs {
             [] => bail!("--all-targets needs Target documents, and -p holds none"),
             all => all.iter().map(|target| Some(self.described(target.clone()))).collect(),
         };
-        let prepared: Vec<_> =
-            targets.par_iter().map(|target| policies.prepare(target.as_ref(), scope)).collect();
-        let (mut tailors, mut problems) = (Vec::new(), Vec::new());
-        for (target, set) in targets.into_iter().zip(prepared) {
-            match set {
-                Ok(set) => {
-                    tailors.push(Tailor { target: target.map(|target| target.name).unwrap_or_default(), set })
-                }
-                Err(LoadError(found)) => problems.extend(found),
-            }
-        }
-        if problems.is_empty() { Ok(tailors) } else { Err(LoadError(problems).into()) }
+        Ok(Tailor::prepare_all(&policies, targets, scope)?)
     }
 }

@@ -22,6 +22,7 @@ impl PolicySet {
     pub fn evaluate(&self, object: &Json, request: &Request) -> Result<Outcome<'_>, Failure> {
         let mut outcome = Outcome {
             object: object.clone(),
+            original: object.clone(),
             verdict: Verdict::Allow,
             warnings: Vec::new(),
             steps: Vec::new(),
@@ -50,7 +51,7 @@ impl PolicySet {
 
     fn run<'a>(
         &'a self,
-        rule: &Rule,
+        rule: &'a Rule,
         subject: &Subject,
         request: &Request,
         outcome: &mut Outcome<'a>,
@@ -85,7 +86,7 @@ impl PolicySet {
             Effect::Unchanged | Effect::NotApplicable(_) | Effect::Skipped(_) => {}
         }
         outcome.warnings.extend(messages.into_iter().map(|message| Warning { policy, message }));
-        outcome.steps.push(Step { policy, effect, elapsed: started.elapsed() });
+        outcome.steps.push(Step { policy, rule: &rule.path, effect, elapsed: started.elapsed() });
         Ok(())
     }
 }
@@ -122,7 +123,7 @@ fn call(
         lookups: looks_up.then(|| rule.lookups.clone()),
         source: request.lookup.filter(|_| looks_up).cloned(),
         time_budget: request.time_budget,
-        is_confidential: secrets::is_secret(object),
+        is_confidential: secrets::holds_any(object),
     };
     let response = policy.module.evaluate(&rule.plan, sent, terms)?;
     warnings

@@ -12,12 +12,21 @@ use crate::{Json, Policy};
 pub struct Outcome<'a> {
     /// The object after every change.
     pub object: Json,
+    /// The object as it came.
+    pub original: Json,
     /// Whether it may pass.
     pub verdict: Verdict<'a>,
     /// For the user.
     pub warnings: Vec<Warning<'a>>,
     /// Every rule that matched, in the order of running.
     pub steps: Vec<Step<'a>>,
+}
+
+impl Outcome<'_> {
+    /// Whether the policies, taken together, changed the object.
+    pub fn is_changed(&self) -> bool {
+        self.object != self.original
+    }
 }
 
 /// Whether an object may pass.
@@ -71,6 +80,8 @@ impl fmt::Display for Warning<'_> {
 pub struct Step<'a> {
     /// The rule's policy. In audit mode, the effect is only what it would have been.
     pub policy: &'a Policy,
+    /// Where the rule is in its policy, as a JSON Pointer; empty if it is all of it.
+    pub rule: &'a str,
     /// What it did.
     pub effect: Effect,
     /// How long that took.

@@ -33,12 +33,13 @@ impl Policies {
             native.map(|policy| preparer.native(policy).map_err(|invalid| policy.entry.problem(invalid)));
 
         let mut set = PolicySet { policies: Vec::new(), rules: Vec::new(), index: Index::default() };
-        for batch in LoadError::gather(foreign.chain(native).collect::<Vec<_>>())? {
+        for mut batch in LoadError::gather(foreign.chain(native).collect::<Vec<_>>())? {
             let (first_policy, mut previous) = (set.policies.len(), None);
             for mut rule in batch.rules {
                 let position = set.rules.len();
                 let is_same_phase = previous.replace(rule.phase) == Some(rule.phase);
                 rule.phase = if is_same_phase { set.rules[position - 1].phase } else { position };
+                batch.policies[rule.policy].rules.push(position);
                 rule.policy += first_policy;
                 rule.any_of.iter().for_each(|selector| set.index.insert(position, false, selector.clone()));
                 rule.unless.iter().for_each(|selector| set.index.insert(position, true, selector.clone()));
@@ -75,6 +76,7 @@ fn policy(name: String, module: &Arc<Module>, entry: Option<&Entry>) -> Policy {
         skips_errors: false,
         is_foreign: true,
         entry: entry.cloned(),
+        rules: Vec::new(),
         pod_spec_paths: Vec::new(),
         why_idle: None,
     }
@@ -292,6 +294,11 @@ impl Bounds {
             phase: given.phase as usize,
             any_of: selectors(given.any_of)?.iter().map(bounded).collect(),
             unless: selectors(given.unless)?.into_iter().chain(self.exclude.clone()).collect(),
+            path: if given.document.is_some() || given.path.is_empty() {
+                given.path
+            } else {
+                format!("/spec/settings{}", given.path)
+            },
             lookups,
             plan: given.plan,
         })

@@ -16,14 +16,47 @@ const PLACES: [&str; 3] =
 /// Shorter texts are left in messages, where hiding them would garble every other word.
 const SHORTEST: usize = 4;
 
-/// Whether `object` is a Secret.
-pub fn is_secret(object: &Json) -> bool {
-    object["kind"] == "Secret"
+/// Where a kubeconfig holds credentials.
+const KUBECONFIG_PLACES: [&str; 1] = ["/users/*/user/*"];
+
+fn patterns(object: &Json) -> &'static [&'static str] {
+    match object["kind"].str_or_empty() {
+        "Secret" => &PLACES,
+        "Config" => &KUBECONFIG_PLACES,
+        _ => &[],
+    }
 }
 
-/// The JSON Pointers of a Secret's values. Other objects have none.
-pub fn places(object: &Json) -> Vec<String> {
-    PLACES.iter().filter(|_| is_secret(object)).flat_map(|place| pointer::expand(object, place)).collect()
+/// Whether `object` is a Secret or a kubeconfig.
+pub fn holds_any(object: &Json) -> bool {
+    !patterns(object).is_empty()
+}
+
+fn places(object: &Json) -> Vec<String> {
+    // A field that is mistakenly no map is secret as a whole.
+    let whole = |pattern: &&str| {
+        pattern.strip_suffix("/*").filter(|map| object.at(map).as_str().is_some()).map(String::from)
+    };
+    patterns(object)
+        .iter()
+        .flat_map(|pattern| pointer::expand(object, pattern).into_iter().chain(whole(pattern)))
+        .collect()
+}
+
+/// Two versions of an object with every secret value hidden. Values that differ still do.
+pub fn masked(before: &Json, after: &Json) -> (Json, Json) {
+    let mask = |object: &Json, other: &Json, if_different: &str| {
+        let mut masked = object.clone();
+        for place in places(object) {
+            let differs = other.pointer(&place).is_some_and(|value| value != object.at(&place));
+            masked
+                .pointer_mut(&place)
+                .into_iter()
+                .for_each(|value| *value = if differs { if_different } else { REDACTED }.into());
+        }
+        masked
+    };
+    (mask(before, after, "(hidden, old)"), mask(after, before, "(hidden, new)"))
 }
 
 /// `message` without any value of `object`, if that is a Secret: whole or by line, encoded or not.

@@ -30,6 +30,8 @@ pub struct Policy {
     pub is_foreign: bool,
     /// Absent for the rules that stand for a foreign API group as a whole.
     pub(crate) entry: Option<Entry>,
+    /// Its positions in the set's rules.
+    pub(crate) rules: Vec<usize>,
     pub(crate) pod_spec_paths: Vec<(Kind, Vec<String>)>,
     /// Why it is not for this target or these stages at all, if so.
     pub why_idle: Option<String>,
@@ -41,14 +43,15 @@ pub(crate) struct Rule {
     pub phase: usize,
     pub any_of: Vec<Selector>,
     pub unless: Vec<Selector>,
+    pub path: String,
     pub lookups: Arc<[Kind]>,
     pub plan: Vec<u8>,
 }
 
 impl Policy {
-    /// Where it is written, if it is one document.
-    pub fn place(&self) -> Option<Place> {
-        self.entry.as_ref().map(|entry| entry.place("/metadata/name"))
+    /// Where the part at `path` is written, if the policy is one document. An empty path gives its name's line.
+    pub fn place_of(&self, path: &str) -> Option<Place> {
+        self.entry.as_ref().map(|entry| entry.place(if path.is_empty() { "/metadata/name" } else { path }))
     }
 
     /// Whether it is one document, and not the rules of a foreign API group as a whole.
@@ -84,7 +87,7 @@ impl PolicySet {
         subjects: impl IntoIterator<Item = &'a Subject>,
         request: &Request,
     ) -> Option<(&'a Subject, Option<String>)> {
-        let rules: Vec<&Rule> = self.rules.iter().filter(|rule| rule.policy == policy.position).collect();
+        let rules: Vec<&Rule> = policy.rules.iter().map(|at| &self.rules[*at]).collect();
         let mut nearest: Option<(_, &Subject, Option<&Condition>, bool)> = None;
         for subject in subjects {
             for rule in &rules {

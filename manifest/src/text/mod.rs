@@ -85,6 +85,19 @@ impl<'a> Document<'a> {
         lines.collect()
     }
 
+    /// The part at `path` as a document of its own, spelled and numbered as in the source where that can be.
+    pub fn excerpt(&self, path: &str) -> String {
+        let (tree, wanted) = (&self.tree, self.value.at(path));
+        let span = tree[self.locate(path).0].span();
+        let indent = " ".repeat(span.start - tree::line_start(tree.text, span.start));
+        let text = format!("{}{indent}{}\n", "\n".repeat(tree.line_at(span.start) - 1), &tree.text[span]);
+        if Document::parse_yaml(&text).is_ok_and(|part| part.value == *wanted) {
+            text
+        } else {
+            wanted.to_string()
+        }
+    }
+
     /// The deepest node along `path`, and where its key or its value begins.
     fn locate(&self, path: &str) -> (tree::Id, usize) {
         let tree = &self.tree;

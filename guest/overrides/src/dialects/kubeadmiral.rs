@@ -36,8 +36,13 @@ pub fn rules(documents: &[Json], setup: &Setup) -> Result<Vec<Rule<Plan>>, (usiz
         for policy in policies.iter().filter(|policy| policy.namespace.is_some() == namespaced) {
             let labels = vec![Requirement::equals(label, &policy.name)];
             let bound = Selector { labels, namespace: policy.namespace.clone(), ..Selector::default() };
-            let plan = plan(&policy.spec, setup).map_err(|invalid| (policy.position, invalid))?;
-            rules.push(Rule { document: Some(policy.position), ..Rule::new(plan, [bound.clone()]) });
+            for (path, plan) in plans(&policy.spec, setup).map_err(|invalid| (policy.position, invalid))? {
+                rules.push(Rule {
+                    document: Some(policy.position),
+                    path,
+                    ..Rule::new(plan, [bound.clone()])
+                });
+            }
             unbound.unless.push(bound);
         }
         rules.push(unbound);
@@ -46,7 +51,7 @@ pub fn rules(documents: &[Json], setup: &Setup) -> Result<Vec<Rule<Plan>>, (usiz
 }
 
 /// What breaks KubeAdmiral's schema is refused now. Other faults wait for an object that names the policy.
-fn plan(spec: &Spec, setup: &Setup) -> Result<Plan, Invalid> {
+fn plans(spec: &Spec, setup: &Setup) -> Result<Vec<(String, Plan)>, Invalid> {
     let mut fault = None;
     let selected = each("/spec/overrideRules", spec.override_rules.iter().zip(0..), |(rule, at)| {
         check_schema(&rule.overriders).map_err(|invalid| invalid.under("/overriders"))?;
@@ -69,8 +74,10 @@ fn plan(spec: &Spec, setup: &Setup) -> Result<Plan, Invalid> {
             }
         }
     })?;
-    let edits = Plan::Edits(Dialect::KubeAdmiral, selected.into_iter().flatten().collect());
-    Ok(fault.map_or(edits, |invalid| Plan::Fail(invalid.to_string())))
+    Ok(match fault {
+        Some(invalid) => vec![(String::new(), Plan::Fail(invalid.to_string()))],
+        None => super::plans(Dialect::KubeAdmiral, selected, setup),
+    })
 }
 
 /// Refuses the additions of the native form, which KubeAdmiral would not take, and requires what it requires.

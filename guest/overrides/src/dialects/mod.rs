@@ -8,7 +8,7 @@ pub mod overriders;
 use sartor_sdk::manifest::decode::{decode, without_nulls};
 use sartor_sdk::{Invalid, Json, Setup, Stage, Target};
 
-use crate::plan::Edit;
+use crate::plan::{Dialect, Edit, Plan};
 
 /// An `OverridePolicy` or `ClusterOverridePolicy`, of either project.
 struct Foreign<Spec> {
@@ -63,6 +63,19 @@ fn read<Spec: serde::de::DeserializeOwned>(
         namespace: (document["kind"] == "OverridePolicy").then(|| namespace.into()),
         spec: decode(&spec.text()).map_err(|invalid| invalid.under("/spec"))?,
     })
+}
+
+/// The plans for a policy's rules, given the edits of each that selects the target, with their paths.
+///
+/// On files each rule has its own, so that traces can name it. Elsewhere they must settle together.
+fn plans(dialect: Dialect, rules: Vec<Option<Vec<Edit>>>, setup: &Setup) -> Vec<(String, Plan)> {
+    if setup.stages != [Stage::Render] || rules.iter().all(Option::is_none) {
+        return vec![(String::new(), Plan::Edits(dialect, rules.into_iter().flatten().collect()))];
+    }
+    let plan = |(edits, at): (Option<_>, usize)| {
+        Some((format!("/spec/overrideRules/{at}"), Plan::Edits(dialect, vec![edits?])))
+    };
+    rules.into_iter().zip(0..).filter_map(plan).collect()
 }
 
 fn target(setup: &Setup) -> Result<&Target, Invalid> {

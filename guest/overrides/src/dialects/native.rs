@@ -8,8 +8,8 @@ use super::overriders::{
     FlagsEntry, ImageEntry, MetadataEntry, Overriders, VariablesEntry, WordsEntry, containers,
 };
 use crate::edits::images::check_part;
-use crate::image::{HUB, Image, canonical_registry, is_registry};
 use crate::plan::{Component, Dialect, Edit, ListOperator, Mirrors, Operator, Plan};
+use sartor_sdk::manifest::image::{HUB, Image, canonical_registry, is_registry};
 
 pub fn rule(settings: Overriders, setup: &Setup) -> Result<Rule<Plan>, Invalid> {
     each("/image", &settings.image, check_image)?;

@@ -6,8 +6,8 @@ use sartor_sdk::manifest::workload::group_of;
 use sartor_sdk::{Json, Stop};
 
 use super::Editor;
-use crate::image::{Image, is_digest, is_tag};
 use crate::plan::{Component, Dialect, ImageOperation, ImageOperator, Mirrors};
+use sartor_sdk::manifest::image::{Image, is_digest, is_tag};
 
 impl Editor<'_> {
     pub(super) fn container_image(
@@ -68,7 +68,12 @@ impl Editor<'_> {
                 return Ok(());
             }
         }
-        let part = image.part(*component);
+        let part = match component {
+            Component::Registry => &mut image.registry,
+            Component::Repository => &mut image.repository,
+            Component::Tag => &mut image.tag,
+            Component::Digest => &mut image.digest,
+        };
         match operator {
             ImageOperator::AddIfAbsent if value.is_empty() => {
                 return Err(format!("the {component:?} to add is empty"));

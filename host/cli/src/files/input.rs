@@ -25,32 +25,33 @@ pub struct Input {
 
 impl Input {
     pub fn of_text(name: &str, text: String) -> Self {
-        let (relative, encoding) = ("stdin.yaml".into(), encoding_rs::UTF_8);
-        Self { name: name.into(), path: None, relative, text, encoding, is_unit: false }
+        // A kubeconfig is a .conf file too, so the content decides.
+        let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with(['#', ';']));
+        let is_unit = matches!(first, Some("[Unit]" | "[Service]" | "[Install]"));
+        let text = if is_unit { unit_object(name, &text).to_string() } else { text };
+        Self {
+            name: name.into(),
+            path: None,
+            relative: "stdin.yaml".into(),
+            text,
+            encoding: encoding_rs::UTF_8,
+            is_unit,
+        }
     }
 
     fn read(path: &Path, relative: PathBuf) -> io::Result<Self> {
         let is_stdin = path == "-";
         let (text, encoding) = read_text(if is_stdin { read_stdin()? } else { std::fs::read(path)? })?;
-        let mut input = Self { encoding, ..Self::of_text("<stdin>", text) };
-        if !is_stdin {
-            input = Self { name: path.display().to_string(), path: Some(path.into()), relative, ..input };
-        }
-        // A kubeconfig is a .conf file too, so the content decides.
-        let mut lines = input.text.trim_start_matches('\u{feff}').lines().map(str::trim);
-        let first = lines.find(|line| !line.is_empty() && !line.starts_with(['#', ';']));
-        if matches!(first, Some("[Unit]" | "[Service]" | "[Install]")) {
-            let metadata = Json::object([("name", &*path.file_name().unwrap_or_default().to_string_lossy())]);
-            let mut unit = Json::object([
-                ("apiVersion", API_VERSION),
-                ("kind", SYSTEMD_UNIT),
-                ("path", &input.name),
-                ("text", &input.text),
-            ]);
-            unit.set("metadata", metadata);
-            (input.text, input.is_unit) = (unit.to_string(), true);
-        }
-        Ok(input)
+        Ok(match is_stdin {
+            true => Self { encoding, ..Self::of_text("<stdin>", text) },
+            false => Self {
+                encoding,
+                path: Some(path.into()),
+                relative,
+                ..Self::of_text(&path.display().to_string(), text)
+            },
+        })
     }
 
     /// The file's content when its `text` has become these parts.
@@ -61,6 +62,13 @@ impl Input {
             parts
         }
     }
+}
+
+fn unit_object(path: &str, text: &str) -> Json {
+    let mut unit =
+        Json::object([("apiVersion", API_VERSION), ("kind", SYSTEMD_UNIT), ("path", path), ("text", text)]);
+    unit.set("metadata", Json::object([("name", path.rsplit('/').next().unwrap_or(path))]));
+    unit
 }
 
 fn read_stdin() -> io::Result<Vec<u8>> {

@@ -4,6 +4,8 @@ mod context;
 pub mod input;
 pub mod objects;
 pub mod pipeline;
+mod progress;
+pub mod rendered;
 mod unused;
 pub mod write;
 
@@ -33,6 +35,12 @@ pub struct FileArgs {
     /// Manifests to read; by default, stdin
     #[arg(value_name = "FILE|DIR|-")]
     pub files: Vec<PathBuf>,
+    /// The stored objects that the input updates.
+    #[arg(skip)]
+    pub old: Option<PathBuf>,
+    /// Whether the input is being deleted.
+    #[arg(skip)]
+    pub delete: bool,
 }
 
 /// Manifests, and the sets to run them through.
@@ -41,23 +49,26 @@ pub struct Job {
     pub context: Vec<Input>,
     pub tailors: Vec<Tailor>,
     pub namespace: String,
+    pub old: Vec<Input>,
+    pub delete: bool,
 }
 
 impl FileArgs {
-    pub fn scope(&self, stages: &[Stage]) -> Scope {
-        let files = Scope::files();
-        Scope {
-            stages: stages.into(),
-            default_namespace: self.namespace.clone().unwrap_or(files.default_namespace),
-        }
+    pub fn scope(&self) -> Scope {
+        let mut scope = Scope::files();
+        scope.stages.extend(
+            self.old.as_ref().map(|_| Stage::Update).into_iter().chain(self.delete.then_some(Stage::Delete)),
+        );
+        scope.default_namespace = self.namespace.clone().unwrap_or(scope.default_namespace);
+        scope
     }
 
-    /// Loads everything. Files under `spared`, and policies, are left out when a folder holds them.
-    pub fn job(&self, all_targets: bool, spared: Option<&PathBuf>, report: &mut Report) -> Result<Job> {
+    /// Loads everything. Policies, context and what is under `spared` are no input when a folder holds them.
+    pub fn job(&self, all_targets: bool, spared: &[PathBuf], report: &mut Report) -> Result<Job> {
         report.strict = self.strict;
         let runtime = Runtime::new(Default::default())?;
         let tailors = self.tailors(&runtime, &self.policy.sources()?, all_targets, report)?;
-        self.job_for(tailors, self.inputs(spared, report), report)
+        Ok(self.job_for(tailors, self.inputs(spared, report), report))
     }
 
     pub fn tailors(
@@ -67,17 +78,25 @@ impl FileArgs {
         all_targets: bool,
         report: &mut Report,
     ) -> Result<Vec<Tailor>> {
-        self.policy.tailors(runtime, sources, &self.scope(&[Stage::Render]), all_targets, report)
+        self.policy.tailors(runtime, sources, &self.scope(), all_targets, report)
     }
 
-    pub fn inputs(&self, spared: Option<&PathBuf>, report: &mut Report) -> Vec<Input> {
+    pub fn inputs(&self, spared: &[PathBuf], report: &mut Report) -> Vec<Input> {
         let stdin = [PathBuf::from("-")];
-        let spared: Vec<&PathBuf> = self.policy.policies.iter().chain(spared).collect();
+        let spared: Vec<&PathBuf> = self.policy.policies.iter().chain(&self.context).chain(spared).collect();
         input::read_all(if self.files.is_empty() { &stdin } else { &self.files }, &spared, report)
     }
 
-    pub fn job_for(&self, tailors: Vec<Tailor>, inputs: Vec<Input>, report: &mut Report) -> Result<Job> {
-        let context = input::read_all(&self.context, &[], report);
-        Ok(Job { inputs, context, tailors, namespace: self.namespace.clone().unwrap_or_default() })
+    pub fn job_for(&self, tailors: Vec<Tailor>, inputs: Vec<Input>, report: &mut Report) -> Job {
+        let (context, old) =
+            (input::read_all(&self.context, &[], report), input::read_all(self.old.as_slice(), &[], report));
+        Job {
+            inputs,
+            context,
+            tailors,
+            namespace: self.namespace.clone().unwrap_or_default(),
+            old,
+            delete: self.delete,
+        }
     }
 }

@@ -5,6 +5,7 @@ use sartor::manifest::text::{self, Document};
 use sartor::{Json, Problem};
 
 use super::input::Input;
+use crate::report::{Report, Severity};
 
 pub struct Object {
     /// The object, with its kind even if its List implied that.
@@ -19,6 +20,25 @@ pub struct Object {
 impl Object {
     pub fn is_manifest(&self) -> bool {
         !self.value["kind"].str_or_empty().is_empty()
+    }
+
+    /// Puts back the annotations by which Helm and kustomize track this object, if `new` has lost them.
+    pub fn restore_bookkeeping(&self, new: &mut Json) {
+        const PREFIXES: [&str; 6] = [
+            "internal.config.kubernetes.io/",
+            "config.kubernetes.io/index",
+            "config.kubernetes.io/path",
+            "config.k8s.io/id",
+            "kustomize.config.k8s.io/id",
+            "postrenderer.helm.sh/",
+        ];
+        for annotation in self.value["metadata"]["annotations"].members() {
+            if PREFIXES.iter().any(|prefix| annotation.key().starts_with(prefix))
+                && new["metadata"]["annotations"][annotation.key()] != annotation.value
+            {
+                new.child("metadata").child("annotations").set(annotation.key(), annotation.value.clone());
+            }
+        }
     }
 
     /// Puts `new` in this object's place in `document`.
@@ -79,6 +99,13 @@ fn collect(document: &Document, object: Object, objects: &mut Vec<Object>) {
         }
         collect(document, item, objects);
     }
+}
+
+/// Every object in `inputs`. Each bad document is reported.
+pub fn all(inputs: &[Input], report: &mut Report) -> Vec<Json> {
+    let documents = map_documents(inputs, of).into_iter();
+    let read = documents.filter_map(|read| read.map_err(|problem| report.add(Severity::Error, problem)).ok());
+    read.flatten().map(|object| object.value).collect()
 }
 
 /// What `pick` makes of each document of `inputs`, in order.

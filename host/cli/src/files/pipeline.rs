@@ -1,17 +1,20 @@
 //! Evaluates every document with every set, on all cores, and gives the results in input order.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use sartor::manifest::text::{self, Document, Piece};
-use sartor::{Json, Kind, Lookup, Outcome, Request, Subject, Verdict};
+use sartor::{Json, Kind, Lookup, Outcome, Request, Stage, Subject, Verdict};
 
 use super::Job;
 use super::context::Context;
 use super::input::Input;
 use super::objects::{self, Object};
+use super::progress::Progress;
 use super::unused::{Evidence, Usage};
+use crate::present::Found;
 use crate::report::{Report, Severity, Status};
 
 /// A document, and what each set made of its objects.
@@ -21,17 +24,22 @@ pub struct Evaluated<'a> {
     pub document: &'a Document<'a>,
     /// Whether the input is nothing but JSON.
     pub is_json: bool,
+    namespace: &'a str,
     /// Each object, with an outcome for each set.
     pub objects: Vec<(Object, Vec<Outcome<'a>>)>,
 }
 
 impl Evaluated<'_> {
+    pub fn found(&self, object: &Object) -> Found<'_> {
+        let subject =
+            Subject::of(&object.value, &Request { namespace: self.namespace, ..Request::default() });
+        Found { file: &self.input.name, line: object.line, subject }
+    }
+
     /// The whole document as the set numbered `tailor` left it, unless that changed nothing.
     pub fn changed(&self, tailor: usize) -> Option<Json> {
         let mut value = None;
-        for (object, outcomes) in
-            self.objects.iter().filter(|(object, outcomes)| outcomes[tailor].object != object.value)
-        {
+        for (object, outcomes) in self.objects.iter().filter(|(_, outcomes)| outcomes[tailor].is_changed()) {
             let document = value.get_or_insert_with(|| self.document.value().clone());
             object.replace_in(document, outcomes[tailor].object.clone());
         }
@@ -53,16 +61,12 @@ struct Notes {
     evidence: Vec<Evidence>,
 }
 
-/// Evaluates one object with one set.
-pub type Evaluate<'f> = dyn for<'s> Fn(&'s sartor::PolicySet, &Json, &Request) -> Result<Outcome<'s>, sartor::Failure>
-    + Sync
-    + 'f;
-
 pub struct Pipeline<'a> {
     job: &'a Job,
     /// How many of the first sets are not the ones under review, and so are spared warnings.
     pub baselines: usize,
-    pub evaluate: &'a Evaluate<'a>,
+    /// The stored objects that the input updates.
+    old: HashMap<[String; 4], Json>,
     lookup: Arc<dyn Lookup>,
     /// Set once a module has run out of time, as it would on every other object too.
     stalled: AtomicBool,
@@ -73,18 +77,32 @@ impl<'a> Pipeline<'a> {
         let mut kinds: Vec<Kind> = job.tailors.iter().flat_map(|tailor| tailor.set.lookups()).collect();
         kinds.sort();
         kinds.dedup();
+        let request = Request { namespace: &job.namespace, ..Request::default() };
+        let old = objects::all(&job.old, report)
+            .into_iter()
+            .map(|old| (identity(Subject::of(&old, &request)), old))
+            .collect();
         let lookup = Arc::new(Context::gather(job, &kinds, report));
-        Self {
-            job,
-            baselines: 0,
-            evaluate: &|set, object, request| set.evaluate(object, request),
-            lookup,
-            stalled: false.into(),
-        }
+        Self { job, baselines: 0, old, lookup, stalled: false.into() }
     }
 
     pub fn request(&self) -> Request<'_> {
         Request { namespace: &self.job.namespace, lookup: Some(&self.lookup), ..Request::default() }
+    }
+
+    /// What `describe` makes of each object and its outcome in the first set.
+    pub fn describe<T: Send>(
+        &self,
+        report: &mut Report,
+        describe: impl Fn(&Found, &Json, &Outcome) -> T + Sync,
+    ) -> Option<Vec<T>> {
+        let files = self.run(report, |evaluated| {
+            let objects = evaluated.objects.iter();
+            objects
+                .map(|(object, outcomes)| describe(&evaluated.found(object), &object.value, &outcomes[0]))
+                .collect::<Vec<T>>()
+        })?;
+        Some(files.into_iter().flat_map(|file| file.pieces).flat_map(|(_, described)| described).collect())
     }
 
     /// Gives `None` if anything failed, which `report` then holds.
@@ -95,14 +113,23 @@ impl<'a> Pipeline<'a> {
     ) -> Option<Vec<Processed<'a, T>>> {
         let reviewed = &self.job.tailors[self.baselines..];
         let usage = Usage::new(reviewed.first().map_or(&[], |tailor| tailor.set.policies()));
+        let progress = Progress::new(self.job.inputs.iter().map(|input| input.text.len()).sum());
         let process = |input: &'a Input| {
             let pieces = text::split(&input.text);
             let is_json = text::is_json_stream(&input.text, &pieces);
             let results = pieces.into_par_iter().map(|piece| {
                 let mut notes = Notes::default();
                 let result = self.document(input, &piece, &usage, &mut notes, |document, objects| {
-                    finish(Evaluated { input, piece: &piece, document, is_json, objects })
+                    finish(Evaluated {
+                        input,
+                        piece: &piece,
+                        document,
+                        is_json,
+                        objects,
+                        namespace: &self.job.namespace,
+                    })
                 });
+                progress.advance(piece.text.len());
                 (piece, result, notes)
             });
             (input, is_json, results.collect::<Vec<_>>())
@@ -179,13 +206,19 @@ impl<'a> Pipeline<'a> {
         usage: &Usage,
         notes: &mut Notes,
     ) -> Option<Vec<Outcome<'a>>> {
-        let (request, tailors) = (self.request(), &self.job.tailors);
+        let (mut request, tailors) = (self.request(), &self.job.tailors);
+        if self.job.delete {
+            request.stage = Stage::Delete;
+        } else if !self.old.is_empty() {
+            request.old_object = self.old.get(&identity(Subject::of(&object.value, &request)));
+            request.stage = request.old_object.map_or(Stage::Render, |_| Stage::Update);
+        }
         let subject = || Subject::of(&object.value, &request);
         let mut outcomes = Vec::with_capacity(tailors.len());
         for (at, tailor) in tailors.iter().enumerate().take_while(|_| !self.stalled.load(Relaxed)) {
             let mut note = |severity, message: String| {
                 let target = if tailors.len() - self.baselines > 1 {
-                    format!(" for target {}", tailor.target)
+                    format!(" for target {}", tailor.name())
                 } else {
                     String::new()
                 };
@@ -194,7 +227,9 @@ impl<'a> Pipeline<'a> {
                     format!("{}:{}: {}{target}: {message}", input.name, object.line, subject()),
                 ));
             };
-            match (self.evaluate)(&tailor.set, &object.value, &request) {
+            let mut result = tailor.set.evaluate(&object.value, &request);
+            result.iter_mut().for_each(|outcome| object.restore_bookkeeping(&mut outcome.object));
+            match result {
                 Ok(outcome) if at < self.baselines => outcomes.push(outcome),
                 Ok(outcome) => {
                     outcome.warnings.iter().for_each(|warning| note(Severity::Warning, warning.to_string()));
@@ -213,4 +248,9 @@ impl<'a> Pipeline<'a> {
         notes.evidence.extend(usage.record(subject, outcomes[self.baselines..].iter()));
         Some(outcomes)
     }
+}
+
+/// What an update keeps.
+fn identity(subject: Subject) -> [String; 4] {
+    [subject.group().to_owned(), subject.kind, subject.namespace, subject.name]
 }

@@ -72,7 +72,7 @@ impl Usage {
                 None if evidence.is_empty() => "the input has no objects".into(),
                 None => "it selects no object of any kind".into(),
             });
-            let place = policy.place().unwrap_or_default();
+            let place = policy.place_of("").unwrap_or_default();
             report.add(Severity::Warning, format!("{place}: policy {} matched nothing: {why}", policy.name));
         }
         if let Some(more) = unused.len().checked_sub(MAX_EXPLAINED).filter(|more| *more > 0) {

@@ -9,7 +9,7 @@ use std::fmt;
 use sartor_manifest::selector::StringMap;
 use sartor_manifest::workload::{group_of, is_cluster_scoped, string_map};
 
-use crate::{Json, Request, Stage};
+use crate::{Json, Request};
 pub(crate) use condition::{Condition, Selector, parse_all};
 pub(crate) use index::Index;
 pub(crate) use pattern::Pattern;
@@ -38,9 +38,7 @@ impl Subject {
         };
         let or = |text: String, other: &str| if text.is_empty() { other.to_owned() } else { text };
         let (kind, metadata) = (text(&object["kind"]), &object["metadata"]);
-        // An API server says which objects have a namespace. For files, it must be told from the kind.
-        let has_none =
-            request.stage == Stage::Render && !request.namespace.is_empty() && is_cluster_scoped(&kind);
+        let has_none = !request.namespace.is_empty() && is_cluster_scoped(&kind);
         Self {
             api_version: text(&object["apiVersion"]),
             namespace: or(text(&metadata["namespace"]), if has_none { "" } else { request.namespace }),

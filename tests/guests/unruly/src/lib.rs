@@ -51,6 +51,7 @@ impl Guest for Unruly {
             stages: setup.stages,
             phase: 0,
             document: None,
+            path: String::new(),
             lookups,
             plan: plan.into(),
         }])

@@ -7,7 +7,7 @@ use sartor_sdk::manifest::selector::{LabelSelector, Operator, Requirement, first
 use sartor_sdk::{Invalid, Json, Rule, Selector, Setup, Target};
 use serde::Deserialize;
 
-use super::{Foreign, check_repeatable, read_all, target};
+use super::{Foreign, check_repeatable, plans, read_all, target};
 use crate::plan::{Dialect, Edit, Plan};
 use overriders::Overriders;
 
@@ -78,11 +78,18 @@ pub fn rules(documents: &[Json], setup: &Setup) -> Result<Vec<Rule<Plan>>, (usiz
             let any_of = those(|other, own| other == own);
             // A policy with no usable selector still gets a rule, so that its faults are found.
             if !any_of.is_empty() || (selectors.is_empty() && closeness == Closeness::Kind) {
-                let plan =
-                    Plan::Edits(Dialect::Karmada, selected_rules(&policy.spec, setup).map_err(placed)?);
-                let (unless, document) = (those(|other, own| other > own), Some(policy.position));
-                let key = (phase, closeness as u8, policy.name.clone(), policy.position);
-                rules.insert(key, Rule { unless, phase, document, ..Rule::new(plan, any_of) });
+                let selected = selected_rules(&policy.spec, setup).map_err(placed)?;
+                for ((mut path, plan), at) in plans(Dialect::Karmada, selected, setup).into_iter().zip(0..) {
+                    if policy.spec.override_rules.is_empty() {
+                        path.clear();
+                    }
+                    let (unless, document) = (those(|other, own| other > own), Some(policy.position));
+                    let key = (phase, closeness as u8, policy.name.clone(), policy.position, at);
+                    rules.insert(
+                        key,
+                        Rule { unless, phase, document, path, ..Rule::new(plan, any_of.clone()) },
+                    );
+                }
             }
         }
     }
@@ -131,7 +138,7 @@ fn requirements(selector: &Json) -> Result<Option<Vec<Requirement>>, Invalid> {
     }
 }
 
-fn selected_rules(spec: &Spec, setup: &Setup) -> Result<Vec<Vec<Edit>>, Invalid> {
+fn selected_rules(spec: &Spec, setup: &Setup) -> Result<Vec<Option<Vec<Edit>>>, Invalid> {
     let selected = |cluster: &Option<TargetCluster>, overriders: &Overriders| {
         let edits = overriders.edits().map_err(|invalid| invalid.under("/overriders"))?;
         let selects = cluster.as_ref().map_or(Ok(true), |cluster| cluster.selects(setup));
@@ -141,17 +148,14 @@ fn selected_rules(spec: &Spec, setup: &Setup) -> Result<Vec<Vec<Edit>>, Invalid>
         check_repeatable(&edits, setup).map(|()| Some(edits))
     };
     if spec.override_rules.is_empty() {
-        return Ok(selected(&spec.target_cluster, &spec.overriders)?.into_iter().collect());
+        return Ok(vec![selected(&spec.target_cluster, &spec.overriders)?]);
     } else if spec.target_cluster.is_some() || !spec.overriders.edits().is_ok_and(|edits| edits.is_empty()) {
         return Err(Invalid::new(
             "/overrideRules",
             "move the top-level targetCluster and overriders into a rule",
         ));
     }
-    let rules = each("/overrideRules", &spec.override_rules, |rule| {
-        selected(&rule.target_cluster, &rule.overriders)
-    })?;
-    Ok(rules.into_iter().flatten().collect())
+    each("/overrideRules", &spec.override_rules, |rule| selected(&rule.target_cluster, &rule.overriders))
 }
 
 impl TargetCluster {

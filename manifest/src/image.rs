@@ -1,13 +1,15 @@
 //! Image references: `[registry/]repository[:tag][@digest]`.
 
-use crate::plan::Component;
-
 /// The parts of a reference, each empty if absent. Nothing is normalised.
 #[derive(Clone, Default)]
 pub struct Image {
+    /// The host, with any port.
     pub registry: String,
+    /// The path.
     pub repository: String,
+    /// The tag.
     pub tag: String,
+    /// The digest, with its algorithm.
     pub digest: String,
 }
 
@@ -39,15 +41,6 @@ impl Image {
         Err(format!("{text:?} is not an image reference: {fault}"))
     }
 
-    pub fn part(&mut self, component: Component) -> &mut String {
-        match component {
-            Component::Registry => &mut self.registry,
-            Component::Repository => &mut self.repository,
-            Component::Tag => &mut self.tag,
-            Component::Digest => &mut self.digest,
-        }
-    }
-
     /// The name as a container runtime completes it, such as `docker.io/library/nginx`.
     pub fn full_name(&self) -> String {
         match canonical_registry(&self.registry) {
@@ -56,6 +49,7 @@ impl Image {
         }
     }
 
+    /// The reference as it is written.
     pub fn text(&self) -> String {
         let if_any = |part: &str, mark: &'static str| if part.is_empty() { "" } else { mark };
         let Self { registry, repository, tag, digest } = self;
@@ -64,8 +58,10 @@ impl Image {
     }
 }
 
+/// The registry of images that name none.
 pub const HUB: &str = "docker.io";
 
+/// One name for all of Docker Hub's.
 pub fn canonical_registry(registry: &str) -> &str {
     if matches!(registry, "" | "index.docker.io" | "registry-1.docker.io") { HUB } else { registry }
 }
@@ -106,6 +102,7 @@ fn is_segment(segment: &str) -> bool {
         && bytes.split(is_word).all(is_separator)
 }
 
+/// Whether `tag` has the shape of one.
 pub fn is_tag(tag: &str) -> bool {
     (1..=128).contains(&tag.len())
         && !tag.starts_with(['.', '-'])

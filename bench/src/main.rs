@@ -1,0 +1,37 @@
+//! Times sartor beside its peers, checks that their results agree, and prints ratios.
+//!
+//! Arguments name the sections to run; with none, all do.
+
+mod files;
+mod fleet;
+mod inputs;
+mod measure;
+
+use anyhow::{Result, ensure};
+
+use measure::Bench;
+
+type Section = fn(&Bench) -> Result<()>;
+
+const SECTIONS: [(&str, Section); 6] = [
+    ("files", files::beside_peers),
+    ("real", files::real_manifests),
+    ("shapes", files::other_shapes),
+    ("targets", fleet::many_targets),
+    ("policies", fleet::many_policies),
+    ("place", fleet::placing),
+];
+
+fn main() -> Result<()> {
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let names = SECTIONS.map(|(name, _)| name);
+    ensure!(wanted.iter().all(|name| names.contains(&&**name)), "the sections are {}", names.join(", "));
+    let bench = Bench::new()?;
+    for (name, section) in
+        SECTIONS.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|w| w == name))
+    {
+        println!("\n## {name}");
+        section(&bench)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,1 @@
+target: edge-1

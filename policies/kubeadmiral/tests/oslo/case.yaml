@@ -1,0 +1,3 @@
+target: oslo
+# On files, KubeAdmiral appends again each time.
+once: true

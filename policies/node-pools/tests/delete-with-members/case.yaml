@@ -1,0 +1,2 @@
+delete: true
+denied: crane-1

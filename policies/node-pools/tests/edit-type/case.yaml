@@ -1,0 +1,1 @@
+denied: spec.type
