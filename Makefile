@@ -1,8 +1,8 @@
 CARGO := scripts/cargo
 SARTOR := target/release/sartor
 GUESTS := $(notdir $(wildcard guest/* tests/guests/*))
-TEST_TOOLS := kubernetes-client=1.34.3 kubernetes-helm kustomize
-BENCH_TOOLS := go-yq kustomize kyverno-cli time
+TEST_TOOLS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm kustomize
+BENCH_TOOLS := go-yq kustomize kyverno-cli opa time wrk
 
 # Real manifests for the tests and the benchmark. Both say what they leave out without them.
 export SARTOR_CORPUS ?= $(abspath ../shared/corpus)
@@ -17,6 +17,7 @@ build:
 
 test:
 	scripts/install-tools $(TEST_TOOLS) || [ -z "$$CI" ]
+	TOOLS=target/tools/helm3 scripts/install-tools kubernetes-helm=3 || [ -z "$$CI" ]
 	$(CARGO) test --workspace --locked
 
 lint:
@@ -26,6 +27,7 @@ lint:
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
 	$(CARGO) clippy --target wasm32-unknown-unknown --locked $(GUESTS:%=--package sartor-%) -- -D warnings
 
-bench: build
+bench:
 	scripts/install-tools $(BENCH_TOOLS)
-	$(CARGO) run --release --locked --package sartor-bench -- $(ONLY)
+	$(CARGO) build --release --locked --package sartor-cli --package sartor-bench
+	target/release/sartor-bench $(ONLY)

@@ -60,7 +60,7 @@ fn beside_yq(bench: &Bench, what: &str, input: &str, yq_program: &str) -> Result
     let workloads = |stream: &str| -> Result<Vec<_>> {
         let all = objects(stream)?
             .into_iter()
-            .flat_map(|object| [object["items"].items(), &[object.clone()]].concat());
+            .flat_map(|object| [object["items"].items(), std::slice::from_ref(&object)].concat());
         Ok(all.filter(|object| object["kind"] == "Deployment").collect())
     };
     ensure!(

@@ -2,8 +2,10 @@
 //!
 //! Arguments name the sections to run; with none, all do.
 
+mod admission;
 mod files;
 mod fleet;
+mod http2;
 mod inputs;
 mod measure;
 
@@ -13,13 +15,14 @@ use measure::Bench;
 
 type Section = fn(&Bench) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("files", files::beside_peers),
     ("real", files::real_manifests),
     ("shapes", files::other_shapes),
     ("targets", fleet::many_targets),
     ("policies", fleet::many_policies),
     ("place", fleet::placing),
+    ("admission", admission::beside_opa),
 ];
 
 fn main() -> Result<()> {

@@ -174,3 +174,34 @@ fn a_policy_that_matched_nothing_says_why() {
     let typo = overrides("args: [{containerNames: [wbe], operator: append, value: [a]}]");
     render(&typo, "", POD).says(&["it has no container or field that the settings name"]).passed();
 }
+
+#[test]
+fn a_list_that_a_variable_empties_selects_nothing() {
+    let with = |field: &str| {
+        mirror()
+            .replace("module:", &format!("{field}: {{kinds: [Pod], names: '${{target.vars.n}}'}}, module:"))
+    };
+    assert_eq!(
+        render(&with("match"), "--var n=[] --strict", POD)
+            .says(&["note:", "is empty for this target"])
+            .passed(),
+        POD
+    );
+    assert_ne!(render(&with("exclude"), "--var n=[]", POD).clean(), POD);
+}
+
+#[test]
+fn a_secrets_name_and_key_are_text_and_a_bare_no_is_questioned() {
+    let output = render(
+        &overrides(
+            "envs: [{operator: set, value: [{name: A, valueFrom: {secretKeyRef: {name: 123, key: no, optional: true}}}]}]",
+        ),
+        "-o json",
+        POD,
+    );
+    assert_eq!(
+        values(&output.clean())[0]["spec"]["containers"][0]["env"][0]["valueFrom"]["secretKeyRef"],
+        json!({"name": "123", "key": "no", "optional": true})
+    );
+    render(&overrides("jsonpatch: [{path: /a, value: no}]"), "", POD).fails(&["YAML reads no as false"]);
+}

@@ -75,7 +75,8 @@ pub fn tool(name: &str) -> Option<PathBuf> {
 
 /// Says so past the harness, which hides what passing tests print.
 pub fn left_out<T>(why: &str) -> Option<T> {
-    writeln!(std::io::stderr(), "LEFT OUT {}: {why}", std::thread::current().name().unwrap()).unwrap();
+    let line = format!("LEFT OUT {}: {why}\n", std::thread::current().name().unwrap());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
     None
 }
 

@@ -128,3 +128,20 @@ fn removal_by_index_is_for_files_alone() {
     let refused = evaluate::<Overrides>(settings, &object, &context(&object, Stage::Create, vec![]));
     assert!(matches!(refused, Err(Stop::Error(why)) if why.contains("only on files")));
 }
+
+#[test]
+fn appended_words_count_as_there_only_together() {
+    let settings =
+        "jsonpatch: [{operator: add, path: /a/-, value: --x}, {operator: add, path: /a/-, value: '1'}]";
+    assert_eq!(twice(settings, "{a: [--y, '1']}"), Ok(yaml("{a: [--y, '1', --x, '1']}")));
+}
+
+#[test]
+fn a_flag_after_two_dashes_is_another_programs_unless_it_is_the_only_one() {
+    let settings = "flags: [{set: {--v: '4'}}]";
+    assert_eq!(
+        container(settings, "{args: [--v=1, --, other, --v=1]}"),
+        yaml("{args: [--v=4, --, other, --v=1]}")
+    );
+    assert_eq!(container(settings, "{args: [--, server, --v=1]}"), yaml("{args: [--, server, --v=4]}"));
+}

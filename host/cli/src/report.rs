@@ -15,6 +15,8 @@ pub enum Status {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Severity {
+    /// Something that the user may well intend.
+    Note,
     Warning,
     Denial,
     Error,
@@ -43,7 +45,7 @@ impl Report {
 
     pub fn status(&self) -> Status {
         let status = |(severity, _): &(Severity, String)| match severity {
-            Severity::Warning => Status::Success,
+            Severity::Note | Severity::Warning => Status::Success,
             Severity::Denial => Status::Objection,
             Severity::Error => Status::Failed,
         };
@@ -56,6 +58,7 @@ impl Report {
         let lines =
             self.diagnostics.iter().filter(|(_, message)| seen.insert(message)).map(|(severity, message)| {
                 let label = match severity {
+                    Severity::Note => "note",
                     Severity::Warning => "warning",
                     Severity::Denial => "denied",
                     Severity::Error => "error",

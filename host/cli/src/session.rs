@@ -8,6 +8,8 @@ use rayon::prelude::*;
 use sartor::manifest::decode::suggestion;
 use sartor::{LoadError, Policies, PolicySet, Runtime, Scope, Source, Target};
 
+use sartor_server::Choice;
+
 use crate::report::{Report, Severity};
 
 #[derive(Args, Clone, Default)]
@@ -60,9 +62,7 @@ impl Tailor {
 impl PolicyArgs {
     /// The policy documents, with the target's file if `--target` names one.
     pub fn sources(&self) -> Result<Vec<Source>, LoadError> {
-        Source::read(
-            &self.policies.iter().map(PathBuf::as_path).chain(self.target_file()).collect::<Vec<_>>(),
-        )
+        Source::read(&self.paths())
     }
 
     fn target_file(&self) -> Option<&Path> {
@@ -70,33 +70,6 @@ impl PolicyArgs {
         let has_extension =
             path.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|known| found == *known));
         (path.components().count() > 1 || (has_extension && path.is_file())).then_some(path)
-    }
-
-    /// The chosen target, if any is.
-    pub fn target(&self, runtime: &Runtime, policies: &Policies) -> Result<Option<Target>> {
-        let loaded = policies.targets();
-        let is_described = !self.labels.is_empty() || !self.vars.is_empty();
-        let target = match (self.target.as_deref(), self.target_file()) {
-            (_, Some(file)) => match Policies::load(runtime, &Source::read(&[file])?)?.targets() {
-                [only] => only.clone(),
-                all => bail!(
-                    "{} holds {} targets; pass it with -p and name one with --target",
-                    file.display(),
-                    all.len()
-                ),
-            },
-            (None, _) if !is_described => return Ok(None),
-            (None, _) => Target::named(""),
-            (Some(name), _) => match loaded.iter().find(|target| target.name == name) {
-                Some(target) => target.clone(),
-                None if loaded.is_empty() => Target::named(name),
-                None => {
-                    let hint = suggestion(name, loaded.iter().map(|target| &*target.name));
-                    bail!("none of the {} loaded targets is named `{name}`{hint}", loaded.len())
-                }
-            },
-        };
-        Ok(Some(self.described(target)))
     }
 
     /// `target` with the labels and variables of the command line.
@@ -121,10 +94,45 @@ impl PolicyArgs {
             report.add(Severity::Warning, "-p holds no policy, so nothing changes");
         }
         let targets: Vec<Option<Target>> = match policies.targets() {
-            _ if !all_targets => vec![self.target(runtime, &policies)?],
+            _ if !all_targets => vec![self.target(runtime, policies.targets())?],
             [] => bail!("--all-targets needs Target documents, and -p holds none"),
             all => all.iter().map(|target| Some(self.described(target.clone()))).collect(),
         };
         Ok(Tailor::prepare_all(&policies, targets, scope)?)
+    }
+}
+
+impl Choice for PolicyArgs {
+    fn paths(&self) -> Vec<PathBuf> {
+        self.policies.iter().cloned().chain(self.target_file().map(Into::into)).collect()
+    }
+
+    fn target_name(&self) -> Option<&str> {
+        self.target.as_deref()
+    }
+
+    fn target(&self, runtime: &Runtime, loaded: &[Target]) -> Result<Option<Target>> {
+        let is_described = !self.labels.is_empty() || !self.vars.is_empty();
+        let target = match (self.target.as_deref(), self.target_file()) {
+            (_, Some(file)) => match Policies::load(runtime, &Source::read(&[file])?)?.targets() {
+                [only] => only.clone(),
+                all => bail!(
+                    "{} holds {} targets; pass it with -p and name one with --target",
+                    file.display(),
+                    all.len()
+                ),
+            },
+            (None, _) if !is_described => return Ok(None),
+            (None, _) => Target::named(""),
+            (Some(name), _) => match loaded.iter().find(|target| target.name == name) {
+                Some(target) => target.clone(),
+                None if loaded.is_empty() => Target::named(name),
+                None => {
+                    let hint = suggestion(name, loaded.iter().map(|target| &*target.name));
+                    bail!("none of the {} loaded targets is named `{name}`{hint}", loaded.len())
+                }
+            },
+        };
+        Ok(Some(self.described(target)))
     }
 }

@@ -62,6 +62,8 @@ impl LoadError {
 pub struct Failure {
     /// The policy's name.
     pub policy: String,
+    /// Its position in the set.
+    pub position: usize,
     /// What happened, and the remedy.
     pub message: String,
     /// Whether the module was stopped at the time limit.

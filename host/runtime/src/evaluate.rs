@@ -1,6 +1,7 @@
 //! Runs one object through a set's rules, in order.
 
-use std::time::Instant;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use sartor_manifest::workload::pod_spec_path;
 use sartor_manifest::{diff, patch, pointer};
@@ -16,6 +17,9 @@ use crate::{guard, secrets};
 /// How many warnings one call may give, and how many bytes each message may have.
 const MAX_WARNINGS: usize = 20;
 const MAX_MESSAGE: usize = 2 << 10;
+
+/// A call within this time clears its policy of being slow.
+const QUICK: Duration = Duration::from_millis(5);
 
 impl PolicySet {
     /// Gives `object` to each rule that matches it, each time as the rules before left it.
@@ -46,6 +50,7 @@ impl PolicySet {
                 pending = later.into_iter().peekable();
             }
         }
+        outcome.object = guard::storable(object, outcome.object, request);
         Ok(outcome)
     }
 
@@ -59,12 +64,32 @@ impl PolicySet {
         let policy = &self.policies[rule.policy];
         let started = Instant::now();
         let mut messages = Vec::new();
-        let effect = match call(policy, rule, &outcome.object, subject, request, &mut messages) {
+        let result = match request.time_budget {
+            Some(_) if policy.is_slow.load(Relaxed) => {
+                Err(Fault { message: "it is too slow for the budget".into(), timed_out: true })
+            }
+            _ => call(policy, rule, &outcome.object, subject, request, &mut messages),
+        };
+        let elapsed = started.elapsed();
+        if result.as_ref().is_err_and(|fault| fault.timed_out) {
+            policy.is_slow.store(true, Relaxed);
+        } else if elapsed < QUICK && policy.is_slow.load(Relaxed) {
+            policy.is_slow.store(false, Relaxed);
+        }
+        let effect = match result {
             Ok(effect) => effect,
             Err(Fault { message, timed_out }) => {
                 let message = presentable(message, &outcome.object);
-                if !(policy.skips_errors || policy.is_audit) || (timed_out && request.time_budget.is_some()) {
-                    return Err(Failure { policy: policy.name.clone(), message, timed_out });
+                let may_skip = policy.skips_errors
+                    || policy.is_audit
+                    || guard::outlasts_failures(&outcome.original, request);
+                if !may_skip || (timed_out && request.time_budget.is_some()) {
+                    return Err(Failure {
+                        policy: policy.name.clone(),
+                        position: policy.position,
+                        message,
+                        timed_out,
+                    });
                 }
                 messages.push(format!("skipped: {message}"));
                 Effect::Skipped(message)
@@ -86,7 +111,7 @@ impl PolicySet {
             Effect::Unchanged | Effect::NotApplicable(_) | Effect::Skipped(_) => {}
         }
         outcome.warnings.extend(messages.into_iter().map(|message| Warning { policy, message }));
-        outcome.steps.push(Step { policy, rule: &rule.path, effect, elapsed: started.elapsed() });
+        outcome.steps.push(Step { policy, rule: &rule.path, effect, elapsed });
         Ok(())
     }
 }

@@ -19,6 +19,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod admission;
+mod bounds;
+mod coverage;
 mod error;
 mod evaluate;
 mod guard;
@@ -32,11 +35,13 @@ mod sandbox;
 pub mod secrets;
 mod set;
 
+pub use coverage::Coverage;
 pub use error::{Failure, LoadError, Place, Problem};
 pub use load::{API_VERSION, Policies, Source, Target, policy_schema, read_text};
-pub use lookup::{Lookup, Query};
+pub use lookup::{Lookup, Objects, Query};
 pub use matching::{Kind, Subject};
 pub use outcome::{Denial, Effect, Outcome, Step, Verdict, Warning};
+pub use prepare::Prepared;
 pub use request::{Request, Scope, Stage, User};
 pub use sandbox::{BUNDLED, Bundled, Limits, Module, Options, Runtime};
 pub use sartor_manifest::{self as manifest, Json};

@@ -4,36 +4,62 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use sartor_manifest::selector::TargetSelector;
-use sartor_manifest::workload::{WORKLOADS, group_of};
+use sartor_manifest::workload::group_of;
 use sartor_manifest::{Invalid, Json, pointer};
 
+use crate::bounds::Bounds;
 use crate::load::spec::{Mode, OnError, Spec};
 use crate::load::variables::Typed;
-use crate::load::{API_VERSION, Entry, Foreign, Native};
-use crate::matching::{Condition, Index, Selector, parse_all};
+use crate::load::{Entry, Foreign, Native};
+use crate::matching::{Index, Selector, parse_all};
 use crate::sandbox::wit;
 use crate::set::Rule;
-use crate::{
-    Kind, LoadError, Module, Policies, Policy, PolicySet, Problem, SYSTEMD_UNIT, Scope, Stage, Target,
-};
+use crate::{Kind, LoadError, Module, Policies, Policy, PolicySet, Problem, Scope, Stage, Target};
+
+/// Prepared policies, to be joined with others by [`PolicySet::of`].
+#[derive(Clone)]
+pub struct Prepared(Vec<Batch>);
 
 /// The policies and rules from one call of a module's `prepare`, numbered from 0.
+#[derive(Clone)]
 struct Batch {
+    /// A Policy's `order`. Foreign documents have none, and run first.
+    order: Option<i64>,
     policies: Vec<Policy>,
     rules: Vec<Rule>,
+}
+
+impl Prepared {
+    /// Its policies. Their positions mean nothing yet.
+    pub fn policies(&self) -> impl Iterator<Item = &Policy> {
+        self.0.iter().flat_map(|batch| &batch.policies)
+    }
 }
 
 impl Policies {
     /// Checks every policy that selects `target`, and makes it ready to run in `scope`.
     pub fn prepare(&self, target: Option<&Target>, scope: &Scope) -> Result<PolicySet, LoadError> {
+        Ok(PolicySet::of([self.prepare_part(target, scope)?]))
+    }
+
+    /// As [`Policies::prepare`], for a set whose other policies are loaded separately.
+    pub fn prepare_part(&self, target: Option<&Target>, scope: &Scope) -> Result<Prepared, LoadError> {
         let preparer = Preparer { target, scope };
         let foreign = self.foreign.par_iter().map(|group| preparer.foreign(group));
         let native = self.native.par_iter().with_min_len(8);
         let native =
             native.map(|policy| preparer.native(policy).map_err(|invalid| policy.entry.problem(invalid)));
+        LoadError::gather(foreign.chain(native).collect::<Vec<_>>()).map(Prepared)
+    }
+}
 
-        let mut set = PolicySet { policies: Vec::new(), rules: Vec::new(), index: Index::default() };
-        for mut batch in LoadError::gather(foreign.chain(native).collect::<Vec<_>>())? {
+impl PolicySet {
+    /// One set of all these policies, in their order of running.
+    pub fn of(parts: impl IntoIterator<Item = Prepared>) -> Self {
+        let mut batches: Vec<Batch> = parts.into_iter().flat_map(|part| part.0).collect();
+        batches.sort_by_cached_key(|batch| batch.order.map(|order| (order, batch.policies[0].name.clone())));
+        let mut set = Self { policies: Vec::new(), rules: Vec::new(), index: Index::default() };
+        for mut batch in batches {
             let (first_policy, mut previous) = (set.policies.len(), None);
             for mut rule in batch.rules {
                 let position = set.rules.len();
@@ -48,23 +74,13 @@ impl Policies {
             let numbered = batch.policies.into_iter().zip(first_policy..);
             set.policies.extend(numbered.map(|(policy, position)| Policy { position, ..policy }));
         }
-        Ok(set)
+        set
     }
 }
 
 struct Preparer<'a> {
     target: Option<&'a Target>,
     scope: &'a Scope,
-}
-
-/// What a policy allows its module's rules.
-struct Bounds {
-    matches: Selector,
-    exclude: Option<Selector>,
-    stages: Vec<Stage>,
-    workloads: Vec<Kind>,
-    /// The kinds that may be looked up; any for a bundled module.
-    granted: Option<Vec<Kind>>,
 }
 
 fn policy(name: String, module: &Arc<Module>, entry: Option<&Entry>) -> Policy {
@@ -79,6 +95,7 @@ fn policy(name: String, module: &Arc<Module>, entry: Option<&Entry>) -> Policy {
         rules: Vec::new(),
         pod_spec_paths: Vec::new(),
         why_idle: None,
+        is_slow: Arc::default(),
     }
 }
 
@@ -91,6 +108,7 @@ impl Preparer<'_> {
             is_foreign: false,
             ..policy(entry.name().into(), module, Some(entry))
         };
+        let order = Some(native.spec.order);
         let listed = &native.spec.matches.stages.0;
         let runs =
             |stage: &Stage| if listed.is_empty() { *stage != Stage::Read } else { listed.contains(stage) };
@@ -101,7 +119,7 @@ impl Preparer<'_> {
             self.why_not_for_target(&native.spec)?
         };
         if policy.why_idle.is_some() {
-            return Ok(Batch { policies: vec![policy], rules: Vec::new() });
+            return Ok(Batch { order, policies: vec![policy], rules: Vec::new() });
         }
 
         let mut document = Typed { value: entry.value.clone(), spelled: entry.spelled.clone() };
@@ -113,22 +131,26 @@ impl Preparer<'_> {
             document.spelled.set("spec", replaced.spelled);
             spec = std::borrow::Cow::Owned(Spec::of(&document.value, &document.spelled)?);
         }
+        if spec.matches.is_emptied_from(&native.spec.matches) {
+            policy.why_idle = Some("a list in `match` is empty for this target".into());
+            return Ok(Batch { order, policies: vec![policy], rules: Vec::new() });
+        }
         for (kind, paths) in &spec.pod_spec_paths {
             let at = pointer::join("/spec/podSpecPaths", kind);
             let paths = parse_all(&at, paths, |path| pointer::check(path).map(|()| path.to_owned()))?;
             policy.pod_spec_paths.push((Kind::parse(kind).map_err(|why| Invalid::new(at, why))?, paths));
         }
         let exclude = Selector::of_policy(&spec.exclude).map_err(|invalid| invalid.under("/spec/exclude"))?;
-        let is_excluding =
-            !exclude.0.is_empty() && self.selects(&spec.exclude.targets, "/spec/exclude/targets")?;
+        let is_excluding = !exclude.0.is_empty()
+            && !spec.exclude.is_emptied_from(&native.spec.exclude)
+            && self.selects(&spec.exclude.targets, "/spec/exclude/targets")?;
         let granted = parse_all("/spec/lookups", &spec.lookups, Kind::parse)?;
         let bounds = Bounds {
             matches: Selector::of_policy(&spec.matches).map_err(|invalid| invalid.under("/spec/match"))?,
             exclude: is_excluding.then_some(exclude),
             stages,
-            workloads: workloads()
-                .chain(policy.pod_spec_paths.iter().map(|(kind, _)| kind.clone()))
-                .collect(),
+            custom_workloads: policy.pod_spec_paths.iter().map(|(kind, _)| kind.clone()).collect(),
+            own_namespace: self.scope.own_namespace.as_deref(),
             granted: (!origin.is_bundled()).then_some(granted),
         };
 
@@ -142,7 +164,7 @@ impl Preparer<'_> {
         let rules = self.call(module, wit::Settings::Policy(&settings.to_string()), &bounds.stages);
         let rules =
             rules.map_err(|(_, invalid)| in_settings(invalid))?.into_iter().map(|rule| bounds.rule(rule, 0));
-        Ok(Batch { rules: rules.collect::<Result<_, _>>()?, policies: vec![policy] })
+        Ok(Batch { rules: rules.collect::<Result<_, _>>()?, order, policies: vec![policy] })
     }
 
     fn foreign(&self, Foreign { entries, module, is_bundled }: &Foreign) -> Result<Batch, Problem> {
@@ -152,7 +174,8 @@ impl Preparer<'_> {
             matches: Selector::default(),
             exclude: None,
             stages: self.scope.stages.iter().copied().filter(|stage| *stage != Stage::Read).collect(),
-            workloads: workloads().collect(),
+            custom_workloads: Vec::new(),
+            own_namespace: self.scope.own_namespace.as_deref(),
             granted: (!is_bundled).then(Vec::new),
         };
         let problem = |at: usize, invalid| entries.get(at).unwrap_or(&entries[0]).problem(invalid);
@@ -175,6 +198,7 @@ impl Preparer<'_> {
         let group = policy(group_of(entries[0].value["apiVersion"].str_or_empty()).into(), module, None);
         Ok(Batch {
             rules: rules.collect::<Result<_, _>>()?,
+            order: None,
             policies: entries.iter().map(named).chain([group]).collect(),
         })
     }
@@ -235,72 +259,5 @@ impl Preparer<'_> {
             Ok(Err(invalid)) => Err((invalid.document as usize, Invalid::new(invalid.path, invalid.message))),
             Err(fault) => Err((0, Invalid::new("", fault.message))),
         }
-    }
-}
-
-fn workloads() -> impl Iterator<Item = Kind> {
-    let groups = |group| if group == "apps" { vec![group, "extensions"] } else { vec![group] };
-    WORKLOADS.iter().flat_map(move |known| {
-        groups(known.group)
-            .into_iter()
-            .map(|group| Kind { name: known.kind.into(), group: Some(group.into()) })
-    })
-}
-
-impl Bounds {
-    fn rule(&self, given: wit::Rule, policy: usize) -> Result<Rule, Invalid> {
-        let unusable = |why: String| Invalid::new("/spec", why);
-        let selectors = |given: Vec<wit::Selector>| -> Result<Vec<Selector>, Invalid> {
-            given
-                .into_iter()
-                .map(|selector| Selector::of_module(selector, &self.workloads).map_err(unusable))
-                .collect()
-        };
-        let lookups = given
-            .lookups
-            .iter()
-            .map(|kind| Kind::parse(kind).map_err(unusable))
-            .collect::<Result<Arc<[_]>, _>>()?;
-        let is_granted = |kind: &&Kind| {
-            let covers = |grant: &Kind| {
-                grant.name == kind.name && (grant.group.is_none() || grant.group == kind.group)
-            };
-            self.granted.as_ref().is_none_or(|granted| granted.iter().any(covers))
-        };
-        if let Some(kind) = lookups.iter().find(|kind| !is_granted(kind)) {
-            return Err(Invalid::new(
-                "/spec/module",
-                format!("the module looks up {kind}; to allow that, list it in spec.lookups"),
-            ));
-        }
-        let stages =
-            self.stages.iter().copied().filter(|stage| given.stages.contains(&(*stage).into())).collect();
-        let mut common = self.matches.clone();
-        common.0.push(Condition::Stages(stages));
-        if self.granted.is_some() && !self.matches.names_kind("Secret") {
-            let reason = "a module that is not bundled gets Secrets only if match.kinds names them";
-            common.0.push(Condition::NotKind(Kind { name: "Secret".into(), group: None }, reason));
-        }
-        let bounded = |selector: &Selector| {
-            let mut selector = common.clone().and(selector);
-            if !selector.names_kind(SYSTEMD_UNIT) {
-                let unit = Kind { name: SYSTEMD_UNIT.into(), group: Some(group_of(API_VERSION).into()) };
-                selector.0.push(Condition::NotKind(unit, "it is a systemd unit, not a manifest"));
-            }
-            selector
-        };
-        Ok(Rule {
-            policy,
-            phase: given.phase as usize,
-            any_of: selectors(given.any_of)?.iter().map(bounded).collect(),
-            unless: selectors(given.unless)?.into_iter().chain(self.exclude.clone()).collect(),
-            path: if given.document.is_some() || given.path.is_empty() {
-                given.path
-            } else {
-                format!("/spec/settings{}", given.path)
-            },
-            lookups,
-            plan: given.plan,
-        })
     }
 }

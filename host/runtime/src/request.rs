@@ -42,12 +42,14 @@ pub struct Scope {
     pub stages: Vec<Stage>,
     /// The namespace of foreign policies that name none.
     pub default_namespace: String,
+    /// In a cluster, the namespace that sartor runs in. Setting it brings the defaults that keep a cluster safe.
+    pub own_namespace: Option<String>,
 }
 
 impl Scope {
     /// For manifests that no API server has seen.
     pub fn files() -> Self {
-        Self { stages: vec![Stage::Render], default_namespace: "default".into() }
+        Self { stages: vec![Stage::Render], default_namespace: "default".into(), own_namespace: None }
     }
 }
 
@@ -78,6 +80,7 @@ pub struct Request<'a> {
     /// Where modules look up other objects. Without it, every lookup is an error.
     pub lookup: Option<&'a Arc<dyn Lookup>>,
     /// A shorter time for each call than the runtime's limit. Running over it is always a [`crate::Failure`],
-    /// whatever the policy's `onError`, so that the caller can try again with more patience.
+    /// whatever the policy's `onError`, so that the caller can try again with more patience. A policy that
+    /// ran over fails at once, until a call without a budget has been quick again.
     pub time_budget: Option<Duration>,
 }

@@ -1,6 +1,7 @@
 //! Policies that are ready to run for one target.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use crate::load::Entry;
 use crate::matching::{Condition, Index, Selector};
@@ -15,6 +16,7 @@ pub struct PolicySet {
 }
 
 /// One policy of a [`PolicySet`].
+#[derive(Clone)]
 pub struct Policy {
     /// A Policy's name, or a foreign document's kind and name.
     pub name: String,
@@ -32,11 +34,14 @@ pub struct Policy {
     pub(crate) entry: Option<Entry>,
     /// Its positions in the set's rules.
     pub(crate) rules: Vec<usize>,
+    /// Whether it has run past a time budget, and has not been quick since.
+    pub(crate) is_slow: Arc<AtomicBool>,
     pub(crate) pod_spec_paths: Vec<(Kind, Vec<String>)>,
     /// Why it is not for this target or these stages at all, if so.
     pub why_idle: Option<String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Rule {
     pub policy: usize,
     /// Rules of one phase are matched against the object as the first of them found it.

@@ -5,13 +5,25 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{Json, Lazy, Member, Repr};
+use super::{Json, Lazy, Member, Repr, scan};
+use crate::MAX_DEPTH;
 use crate::text::{Document, Note};
 
 impl Json {
     /// Checks and reads one JSON value. Of repeated keys the last wins.
     pub fn parse(text: &str) -> Result<Self, Note> {
         Ok(Document::parse_json(text)?.value().clone())
+    }
+
+    /// As [`Json::from_valid`], for text that may nest deeper than [`MAX_DEPTH`].
+    pub fn from_valid_within_depth(text: &str) -> Result<Self, String> {
+        let is_too_deep = text.starts_with(['{', '['])
+            && scan::container_end_within(text.as_bytes(), 0, MAX_DEPTH as u32).is_none();
+        if is_too_deep {
+            Err(format!("maps and lists nest deeper than the limit of {MAX_DEPTH}"))
+        } else {
+            Ok(Self::from_valid(text))
+        }
     }
 
     /// The JSON form of `value`.

@@ -250,6 +250,17 @@ impl Json {
         self.pointer(pointer).unwrap_or(&NULL)
     }
 
+    /// Whether this is `part`, but for fields that an API server's defaults may have added.
+    pub fn includes(&self, part: &Json) -> bool {
+        if part.is_object() && self.is_object() {
+            part.members().iter().all(|member| self[member.key()].includes(&member.value))
+        } else if part.is_array() && self.is_array() && self.items().len() == part.items().len() {
+            self.items().iter().zip(part.items()).all(|(item, part)| item.includes(part))
+        } else {
+            self == part
+        }
+    }
+
     /// What to call this value's type in a message.
     pub fn type_name(&self) -> &'static str {
         match self.0 {

@@ -39,8 +39,14 @@ pub(crate) fn literal_end(bytes: &[u8], start: usize) -> usize {
     length.map_or(bytes.len(), |length| start + length)
 }
 
-/// The position after the object or array that opens at `start`. Takes 32 bytes a step, a bit for each.
+/// The position after the object or array that opens at `start`.
 pub(crate) fn container_end(bytes: &[u8], start: usize) -> usize {
+    container_end_within(bytes, start, u32::MAX).unwrap_or(bytes.len())
+}
+
+/// The same, unless it nests deeper than `max_depth`. Takes 32 bytes a step, a bit for each.
+#[inline(always)]
+pub(crate) fn container_end_within(bytes: &[u8], start: usize, max_depth: u32) -> Option<usize> {
     let mut depth = 0u32;
     let mut in_string = 0u32;
     let mut first_is_escaped = 0u32;
@@ -64,7 +70,7 @@ pub(crate) fn container_end(bytes: &[u8], start: usize) -> usize {
         let (low, high) = (low | u8x16::splat(0x20), high | u8x16::splat(0x20));
         let opens = mask(low, high, b'{') & !quoted;
         let closes = mask(low, high, b'}') & !quoted;
-        if closes.count_ones() < depth {
+        if closes.count_ones() < depth && depth + opens.count_ones() <= max_depth {
             depth = depth + opens.count_ones() - closes.count_ones();
             continue;
         }
@@ -73,15 +79,15 @@ pub(crate) fn container_end(bytes: &[u8], start: usize) -> usize {
             let offset = brackets.trailing_zeros();
             brackets &= brackets - 1;
             if opens >> offset & 1 == 1 {
-                depth += 1;
+                depth = Some(depth + 1).filter(|depth| *depth <= max_depth)?;
             } else if depth <= 1 {
-                return at + offset as usize + 1;
+                return Some(at + offset as usize + 1);
             } else {
                 depth -= 1;
             }
         }
     }
-    bytes.len()
+    Some(bytes.len())
 }
 
 /// The position of the first byte that a JSON string must escape.

@@ -197,10 +197,9 @@ fn can_be_plain(text: &str, in_flow: bool) -> bool {
     };
     let breaks_out = |pair: &[u8]| matches!(pair, b": " | b" #");
     starts_well
-        && !text.ends_with([' ', ':'])
+        && !text.ends_with(if in_flow { &[' ', '-'] } else { &[' ', ':'] })
         && text.chars().all(|c| is_printable(c) && !(in_flow && ",[]{}:?".contains(c)))
         && !text.as_bytes().windows(2).any(breaks_out)
-        && !(in_flow && text.ends_with('-'))
         && !is_ambiguous(text)
 }
 

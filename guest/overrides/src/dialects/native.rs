@@ -163,7 +163,10 @@ fn mirrors(settings: &Overriders) -> Result<Option<Edit>, Invalid> {
     let mut paths = Vec::new();
     for (kind, pointers) in &settings.image_paths {
         each(&pointer::join("/imagePaths", kind), &pointers.0, |path| pointer::check(path).map_err(at("")))?;
-        paths.push((kind.clone(), pointers.0.clone()));
+        paths.push((
+            kind.strip_prefix("core/").map_or(kind.clone(), |name| format!("/{name}")),
+            pointers.0.clone(),
+        ));
     }
     let prefixes = longest_first.into_iter().map(|((_, prefix), to)| (prefix, to)).collect();
     Ok(Some(Edit::Mirrors(Mirrors { prefixes, paths, flags: settings.image_flags.clone() })))

@@ -95,7 +95,17 @@ pub struct VariablesEntry {
 pub struct Variable {
     pub name: String,
     pub value: Option<String>,
+    #[schemars(with = "Option<BTreeMap<String, VariableSource>>")]
     pub value_from: Option<Json>,
+}
+
+/// One kind of `valueFrom`, whose fields are text but for `optional`.
+#[derive(JsonSchema)]
+#[allow(dead_code, reason = "it only gives a schema")]
+struct VariableSource {
+    optional: Option<bool>,
+    #[serde(flatten)]
+    fields: StringMap,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use sartor_sdk::flags::{self, Change};
 use sartor_sdk::manifest::names::glob_matches;
 use sartor_sdk::manifest::workload::{CONTAINER_LISTS, group_of, pod_spec_path};
-use sartor_sdk::{Json, Stop, containers_mut};
+use sartor_sdk::{Context, Json, Stop, containers_mut};
 
 use super::{Editor, expect};
 use crate::plan::{Dialect, ListOperator, Operator, WordList};
@@ -123,15 +123,33 @@ impl Editor<'_> {
 }
 
 /// Whether `run` stands in `words` as it would after being appended.
-fn holds_run(words: &[Json], run: &[Json]) -> bool {
+pub(super) fn holds_run(words: &[Json], run: &[Json]) -> bool {
     run.is_empty() || words.windows(run.len()).any(|window| window == run)
 }
 
-pub(super) fn flags(container: &mut Json, set: &[(String, String)], delete: &[String]) -> Result<(), String> {
+pub(super) fn flags(
+    container: &mut Json,
+    set: &[(String, String)],
+    delete: &[String],
+    context: &Context,
+) -> Result<(), String> {
     expect(container, "command", Json::is_array, "a list")?;
     expect(container, "args", Json::is_array, "a list")?;
     for flag in delete {
-        flags::edit(container, flag, |_| Change::Delete);
+        // Only the program knows whether `--debug serve` is one setting or two.
+        let is_split = ["command", "args"]
+            .iter()
+            .any(|list| container[*list].items().iter().any(|word| word == flag.as_str()));
+        flags::edit(container, flag, |value| {
+            if value.is_some_and(|word| {
+                is_split && word.chars().all(char::is_alphabetic) && word.parse::<bool>().is_err()
+            }) {
+                context.warn(format!(
+                    "took the word after {flag} for its value; to delete a switch alone, use args or command"
+                ));
+            }
+            Change::Delete
+        });
     }
     for (flag, value) in set {
         // A bare switch is true already.

@@ -103,9 +103,9 @@ impl Editor<'_> {
             Edit::Words(names, list, operator, values) => self.each_container(object, names, |container| {
                 self.words(container, *list, *operator, values.as_deref())
             }),
-            Edit::Flags(names, set, delete) => {
-                self.each_container(object, names, |container| containers::flags(container, set, delete))
-            }
+            Edit::Flags(names, set, delete) => self.each_container(object, names, |container| {
+                containers::flags(container, set, delete, self.context)
+            }),
             Edit::Variables(names, operator, values) => self.each_container(object, names, |container| {
                 self.variables(container, *operator, values.as_deref())
             }),

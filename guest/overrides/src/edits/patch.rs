@@ -3,6 +3,7 @@
 use sartor_sdk::Json;
 use sartor_sdk::manifest::{patch, pointer};
 
+use super::containers::holds_run;
 use super::{ALWAYS_THERE, Editor};
 use crate::plan::{Dialect, PatchOperation, PatchOperator};
 
@@ -50,12 +51,20 @@ impl Editor<'_> {
     pub(super) fn patch(&self, root: &mut Json, operations: &[PatchOperation]) -> Result<(), String> {
         let before = root.clone();
         let mut failed_test = None;
-        for operation in operations {
-            match self.operation(root, operation).map_err(|why| format!("{}: {why}", operation.path)) {
-                Err(why) if operation.operator == PatchOperator::Test && !self.is_exact => {
-                    failed_test.get_or_insert(why);
+        for run in operations.chunk_by(|a, b| appends_word(a) && appends_word(b) && a.path == b.path) {
+            // Words such as `--port` and `80` mean something only together, so they are there as a run or not at all.
+            let words: Vec<Json> = run.iter().map(|operation| operation.value.clone()).collect();
+            let list = run[0].path.strip_suffix("/-").filter(|_| appends_word(&run[0]) && !self.is_exact);
+            if list.is_some_and(|list| holds_run(root.at(list).items(), &words)) {
+                continue;
+            }
+            for operation in run {
+                match self.operation(root, operation).map_err(|why| format!("{}: {why}", operation.path)) {
+                    Err(why) if operation.operator == PatchOperator::Test && !self.is_exact => {
+                        failed_test.get_or_insert(why);
+                    }
+                    result => result?,
                 }
-                result => result?,
             }
         }
         // A test may fail on the patch's own result, and then there is nothing left to do.
@@ -72,7 +81,14 @@ impl Editor<'_> {
         let (above, last) = pointer::split_last(&path).unwrap_or_default();
         let parent = root.at(above);
         match operator {
-            PatchOperator::Add if !self.is_exact && parent.items().iter().any(|item| holds(item, value)) => {
+            PatchOperator::Add
+                if !self.is_exact
+                    && !appends_word(operation)
+                    && parent
+                        .items()
+                        .iter()
+                        .any(|item| item == value || value.has_children() && item.includes(value)) =>
+            {
                 Ok(())
             }
             PatchOperator::Add => patch::add(root, &path, value.clone()),
@@ -92,15 +108,10 @@ impl Editor<'_> {
     }
 }
 
-/// Whether `item` is `wanted`, but for fields that an API server's defaults may have added.
-fn holds(item: &Json, wanted: &Json) -> bool {
-    if wanted.is_object() && wanted.has_children() {
-        wanted.members().iter().all(|member| holds(&item[member.key()], &member.value))
-    } else if wanted.is_array() && item.is_array() && item.items().len() == wanted.items().len() {
-        item.items().iter().zip(wanted.items()).all(|(item, wanted)| holds(item, wanted))
-    } else {
-        item == wanted
-    }
+fn appends_word(operation: &PatchOperation) -> bool {
+    operation.operator == PatchOperator::Add
+        && operation.path.ends_with("/-")
+        && !operation.value.has_children()
 }
 
 /// `path` with each negative index counted from the front. For an insertion, -1 is the end.

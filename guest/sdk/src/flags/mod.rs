@@ -26,7 +26,10 @@ pub fn edit(container: &mut Json, flag: &str, mut decide: impl FnMut(Option<&str
     for at in 0..words.len() {
         let Some(word) = words[at].clone() else { continue };
         let word = word.str_or_empty();
-        if script == Some(at) {
+        // What follows is for another program, unless this one has no such flag, as in `tini -- server`.
+        if word == "--" && found {
+            break;
+        } else if script == Some(at) {
             if let Some(edited) = edit_script(word, flag, Syntax::Shell, &mut decide) {
                 (words[at], found) = (Some(edited.into()), true);
             }

@@ -8,6 +8,7 @@ mod krm;
 //mod place;
 mod render;
 mod schema;
+mod serve;
 mod test;
 
 use anyhow::Result;
@@ -23,6 +24,9 @@ pub enum Command {
     Check(check::Check),
     Test(test::Test),
     //    Place(place::Place),
+    Serve(Box<serve::Serve>),
+    Registration(serve::PrintRegistration),
+    Unregister(serve::Unregister),
     Krm(krm::Krm),
     #[command(subcommand)]
     Helm(helm::Helm),
@@ -45,6 +49,9 @@ impl Command {
             Self::Check(command) => command.run(report),
             Self::Test(command) => command.run(),
             //            Self::Place(command) => command.run(report),
+            Self::Serve(command) => command.run(),
+            Self::Registration(command) => command.run(report),
+            Self::Unregister(command) => command.run(),
             Self::Krm(command) => command.run(report),
             Self::Helm(command) => command.run(report),
             Self::Schema => print_results([schema::text()?]).map(|()| Status::Success),

@@ -162,6 +162,7 @@ impl Test {
         if self.update {
             std::fs::write(&expected, &output).with_context(|| expected.display().to_string())?;
         }
+        ensure!(expected.exists(), "{} is missing; write it, or run with --update", expected.display());
         let colour = has_colour() && !self.output.is_json();
         let differs = |what: &str, before: &str, after: &str| {
             (before != after).then(|| format!("{what}:\n{}", Hunks::of_streams(before, after).bodies(colour)))

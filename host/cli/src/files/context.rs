@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use sartor::manifest::selector::first_unmet;
 use sartor::manifest::text::Document;
-use sartor::{Json, Kind, Lookup, Query, Request, Subject};
+use sartor::{Json, Kind, Lookup, Objects, Query, Request, Subject};
 
 use super::{Job, objects};
 use crate::report::{Report, Severity};
 
-/// Objects by name and namespace, for each kind of which anything is known.
-pub struct Context(BTreeMap<Kind, BTreeMap<(String, String), (Subject, Json)>>);
+/// The objects of each kind of which anything is known.
+pub struct Context(BTreeMap<Kind, Objects>);
 
 impl Context {
     /// Gathers the objects of `kinds`. One in the input replaces its namesake in the context.
@@ -33,15 +32,16 @@ impl Context {
             .into_iter()
             .flatten();
 
-        let mut known = BTreeMap::<Kind, BTreeMap<_, _>>::new();
+        let mut known = BTreeMap::<Kind, Objects>::new();
         for (listed, found) in given.chain(input) {
             for kind in kinds {
-                let own = found.iter().filter(|(subject, _)| kind.includes(subject.group(), &subject.kind));
-                let keyed: Vec<_> = own
-                    .map(|entry| ((entry.0.name.clone(), entry.0.namespace.clone()), entry.clone()))
-                    .collect();
-                if !keyed.is_empty() || listed.as_ref() == Some(&kind.name) {
-                    known.entry(kind.clone()).or_default().extend(keyed);
+                if listed.as_ref() == Some(&kind.name) {
+                    known.entry(kind.clone()).or_default();
+                }
+                for (subject, object) in
+                    found.iter().filter(|(subject, _)| kind.includes(subject.group(), &subject.kind))
+                {
+                    known.entry(kind.clone()).or_default().insert_as(subject.clone(), object.clone());
                 }
             }
         }
@@ -55,14 +55,6 @@ impl Lookup for Context {
         let all = self.0.get(query.kind).ok_or_else(|| {
             format!("it must look up {kind} objects, and none is given; pass them with --context, or an empty {kind}List if there are none")
         })?;
-        let from_name =
-            all.range((query.name.unwrap_or_default().to_owned(), String::new())..).map(|(_, entry)| entry);
-        let named = from_name.take_while(|(subject, _)| query.name.is_none_or(|name| subject.name == name));
-        let mut found: Vec<_> = named
-            .filter(|(subject, _)| query.namespace.is_empty() || subject.namespace == query.namespace)
-            .filter(|(subject, _)| first_unmet(query.labels, &subject.labels).is_none())
-            .collect();
-        found.sort_by_key(|(subject, _)| &subject.namespace);
-        Ok(found.into_iter().take(query.limit).map(|(_, object)| object.clone()).collect())
+        Ok(all.find(query))
     }
 }

@@ -87,7 +87,8 @@ impl<'a> Pipeline<'a> {
     }
 
     pub fn request(&self) -> Request<'_> {
-        Request { namespace: &self.job.namespace, lookup: Some(&self.lookup), ..Request::default() }
+        let stage = if self.job.delete { Stage::Delete } else { Stage::Render };
+        Request { stage, namespace: &self.job.namespace, lookup: Some(&self.lookup), ..Request::default() }
     }
 
     /// What `describe` makes of each object and its outcome in the first set.
@@ -207,9 +208,7 @@ impl<'a> Pipeline<'a> {
         notes: &mut Notes,
     ) -> Option<Vec<Outcome<'a>>> {
         let (mut request, tailors) = (self.request(), &self.job.tailors);
-        if self.job.delete {
-            request.stage = Stage::Delete;
-        } else if !self.old.is_empty() {
+        if !self.old.is_empty() {
             request.old_object = self.old.get(&identity(Subject::of(&object.value, &request)));
             request.stage = request.old_object.map_or(Stage::Render, |_| Stage::Update);
         }

@@ -52,9 +52,14 @@ impl Usage {
     }
 
     pub fn report(&self, tailors: &[Tailor], evidence: &[Evidence], request: &Request, report: &mut Report) {
-        let unused: Vec<usize> = (0..self.used.len()).filter(|at| !self.used[*at].load(Relaxed)).collect();
+        let active = |position: usize| {
+            tailors.iter().find(|tailor| tailor.set.policies()[position].why_idle.is_none())
+        };
+        let mut unused: Vec<usize> =
+            (0..self.used.len()).filter(|at| !self.used[*at].load(Relaxed)).collect();
+        unused.sort_by_key(|position| active(*position).is_none());
         for &position in unused.iter().take(MAX_EXPLAINED) {
-            let active = tailors.iter().find(|tailor| tailor.set.policies()[position].why_idle.is_none());
+            let active = active(position);
             let set = &active.unwrap_or(&tailors[0]).set;
             let policy = &set.policies()[position];
             let tried = evidence.iter().find_map(|seen| {
@@ -73,11 +78,15 @@ impl Usage {
                 None => "it selects no object of any kind".into(),
             });
             let place = policy.place_of("").unwrap_or_default();
-            report.add(Severity::Warning, format!("{place}: policy {} matched nothing: {why}", policy.name));
+            // A fleet's folder always holds policies for other targets, and `--strict` must be usable on it.
+            report.add(
+                if active.is_some() { Severity::Warning } else { Severity::Note },
+                format!("{place}: policy {} matched nothing: {why}", policy.name),
+            );
         }
         if let Some(more) = unused.len().checked_sub(MAX_EXPLAINED).filter(|more| *more > 0) {
             report.add(
-                Severity::Warning,
+                Severity::Note,
                 format!("{more} more policies matched nothing; `sartor explain` says why"),
             );
         }

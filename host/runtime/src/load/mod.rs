@@ -26,7 +26,6 @@ pub const API_VERSION: &str = "sartor.dev/v1alpha1";
 
 /// Policies with their modules, and targets. [`Policies::prepare`] makes them ready for one target.
 pub struct Policies {
-    /// In the order of running.
     pub(crate) native: Vec<Native>,
     pub(crate) foreign: Vec<Foreign>,
     targets: Vec<Target>,
@@ -91,7 +90,6 @@ impl Policies {
                     .push(entry.problem(Invalid::new("/spec/module", format!("{}: {why}", spec.module)))),
             }
         }
-        native.sort_by(|a, b| (a.spec.order, a.entry.name()).cmp(&(b.spec.order, b.entry.name())));
         let foreign = foreign_groups(runtime, others, &native, &mut problems);
         problems.sort();
         let targets = targets.into_iter().map(|(target, _)| target).collect();
@@ -123,7 +121,7 @@ impl Origin {
         let refuse = |why: String| Err(Invalid::new("/spec/module", why));
         if let Some(at) = BUNDLED.iter().position(|bundled| bundled.name == name) {
             Ok(Self::Bundled(at))
-        } else if name.contains("://") || !(name.contains('/') || name.ends_with(".wasm")) {
+        } else if !is_path(name) {
             let names = || BUNDLED.iter().map(|bundled| bundled.name);
             let known = names().collect::<Vec<_>>().join(", ");
             refuse(format!(
@@ -151,6 +149,25 @@ impl Origin {
 
     pub fn is_bundled(&self) -> bool {
         matches!(self, Self::Bundled(_))
+    }
+}
+
+fn is_path(module: &str) -> bool {
+    !module.contains("://") && (module.contains('/') || module.ends_with(".wasm"))
+}
+
+impl Source {
+    /// The components that its policies name, whether or not those load.
+    pub fn module_files(&self) -> Vec<PathBuf> {
+        let entries = Entry::all_of(self, &mut Vec::new()).into_iter().flatten();
+        let file = |entry: Entry| {
+            Some(
+                self.directory
+                    .as_ref()?
+                    .join(entry.value["spec"]["module"].as_str().filter(|name| is_path(name))?),
+            )
+        };
+        entries.filter_map(file).collect()
     }
 }
 

@@ -28,7 +28,7 @@ impl Source {
 
     /// Reads files, and the YAML and JSON files in folders, except under folders named `tests`.
     pub fn read(paths: &[impl AsRef<Path>]) -> Result<Vec<Self>, LoadError> {
-        let files = paths.iter().flat_map(|path| Self::files_in(path.as_ref(), &["tests"]));
+        let files = Self::policy_files(paths).into_iter();
         let mut seen = std::collections::HashSet::new();
         let once = files
             .filter(|file| file.iter().all(|file| seen.insert(file.canonicalize().unwrap_or(file.clone()))));
@@ -39,6 +39,11 @@ impl Source {
                 std::fs::read(&file).and_then(read_text).map_err(|error| Problem::new(&name, 0, error))?;
             Ok(Self { name, text, directory: file.parent().map(Into::into) })
         }))
+    }
+
+    /// The files that [`Source::read`] reads.
+    pub fn policy_files(paths: &[impl AsRef<Path>]) -> Vec<Result<PathBuf, Problem>> {
+        paths.iter().flat_map(|path| Self::files_in(path.as_ref(), &["tests"])).collect()
     }
 
     /// `path` if it is no folder; otherwise the YAML and JSON files below it, by name. Hidden entries are left

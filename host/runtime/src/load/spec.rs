@@ -102,6 +102,24 @@ pub(crate) struct Clients {
     pub user_agents: OneOrMany<String>,
 }
 
+impl Match {
+    /// Whether a variable has emptied a list that `written` has. That selects nothing, where no list selects all.
+    pub fn is_emptied_from(&self, written: &Self) -> bool {
+        let is_empty = |given: &Self| {
+            let labels = given.label_selector.match_labels.is_empty()
+                && given.label_selector.match_expressions.is_empty();
+            [
+                given.kinds.0.is_empty(),
+                given.namespaces.0.is_empty(),
+                given.names.0.is_empty(),
+                labels,
+                given.clients.is_empty(),
+            ]
+        };
+        is_empty(self) != is_empty(written)
+    }
+}
+
 impl Clients {
     pub fn is_empty(&self) -> bool {
         self.users.0.is_empty() && self.groups.0.is_empty() && self.user_agents.0.is_empty()

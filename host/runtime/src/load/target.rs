@@ -11,7 +11,7 @@ use super::spec::Envelope;
 use super::{API_VERSION, Entry};
 
 /// A cluster or site.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     /// Its name; empty if it was described without one.
     pub name: String,

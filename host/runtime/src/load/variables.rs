@@ -63,7 +63,7 @@ impl Typed {
     }
 
     /// The value for a setting with this schema. YAML reads the tag `1.10` as a number; where the schema wants
-    /// text, the text is taken, and where it does not say, a number that would be spelled anew is refused.
+    /// text, the text is taken, and where it does not say, a fraction or boolean that would be spelled anew is refused.
     pub fn conformed(&self, schema: &Json) -> Result<Json, Invalid> {
         let Self { value, spelled } = self;
         if value.is_object() || value.is_array() {
@@ -87,20 +87,18 @@ impl Typed {
         let is_wanted =
             if value.as_bool().is_some() { allows("boolean") } else { allows("number") || allows("integer") };
         let typed = spelled.str_or_empty();
-        match value.as_number() {
-            _ if allows("string") && !is_wanted => Ok(spelled.clone()),
-            Some(number)
-                if !is_wanted
-                    && number != typed
-                    && typed.contains(['.', 'e', 'E'])
-                    && !typed.contains(['x', 'X']) =>
-            {
-                Err(Invalid::new(
-                    "",
-                    format!("YAML reads {typed} as the number {number}; write that, or put it in quotes"),
-                ))
-            }
-            _ => Ok(value.clone()),
+        let is_respelled = match value.as_number() {
+            Some(number) => number != typed && typed.contains(['.', 'e', 'E']) && !typed.contains(['x', 'X']),
+            None => value.as_bool().is_some() && !typed.eq_ignore_ascii_case(&value.text()),
+        };
+        if is_wanted {
+            Ok(value.clone())
+        } else if allows("string") {
+            Ok(spelled.clone())
+        } else if is_respelled {
+            Err(Invalid::new("", format!("YAML reads {typed} as {value}; write that, or put it in quotes")))
+        } else {
+            Ok(value.clone())
         }
     }
 }

@@ -19,6 +19,8 @@ pub(crate) enum Condition {
     ApiVersion(String),
     Namespaces(Vec<Pattern>),
     Namespaced,
+    /// The object is not in this namespace, for this reason.
+    NotNamespace(String, &'static str),
     Names(Vec<Pattern>),
     Label(Requirement),
     Stages(Vec<Stage>),
@@ -80,11 +82,6 @@ impl Selector {
         Ok(Self(conditions.into_iter().flatten().chain(labels).collect()))
     }
 
-    pub fn and(mut self, other: &Self) -> Self {
-        self.0.extend(other.0.iter().cloned());
-        self
-    }
-
     pub fn holds(&self, subject: &Subject, request: &Request) -> bool {
         self.0.iter().all(|condition| condition.holds(subject, request))
     }
@@ -105,6 +102,7 @@ impl Condition {
                 .any(|kind| kind.name == subject.kind && kind.includes(subject.group(), &subject.kind)),
             Self::ApiVersion(version) => *version == subject.api_version,
             Self::Namespaces(patterns) => any(patterns, &subject.namespace),
+            Self::NotNamespace(namespace, _) => *namespace != subject.namespace,
             Self::Namespaced => !subject.namespace.is_empty(),
             Self::Names(patterns) => any(patterns, &subject.name),
             Self::Label(requirement) => {
@@ -143,7 +141,7 @@ impl Condition {
             }
             Self::Stages(stages) => format!("the stage is {}, not {}", request.stage, either(stages)),
             Self::Clients(_) => "the request is from none of match.clients".into(),
-            Self::NotKind(_, reason) => (*reason).into(),
+            Self::NotKind(_, reason) | Self::NotNamespace(_, reason) => (*reason).into(),
         }
     }
 }

@@ -1,0 +1,90 @@
+//! What no patch may do, whichever module made it.
+
+mod immutable;
+
+use sartor_manifest::workload::{controller_kind, group_of, pod_spec_path};
+use sartor_manifest::{patch, pointer};
+
+use crate::{Json, Request, Stage};
+
+const IDENTITY: [&str; 3] = ["/kind", "/metadata/name", "/metadata/namespace"];
+
+/// The part of one rule's change from `before` to `after` that may be made.
+pub(crate) fn permitted(
+    before: &Json,
+    mut after: Json,
+    request: &Request,
+    is_foreign: bool,
+) -> Result<Json, String> {
+    if !after.is_object() {
+        return Err(format!("its patch turns the object into {}", after.type_name()));
+    }
+    // On files, other projects' policies keep their own results.
+    if is_foreign && request.stage == Stage::Render {
+        return Ok(after);
+    }
+    if let Some(path) = IDENTITY.iter().find(|path| before.at(path) != after.at(path)) {
+        return Err(format!("its patch changes {path}, and no policy may change a kind, name or namespace"));
+    }
+    match request.stage {
+        Stage::Read => {}
+        Stage::Delete => after = before.clone(),
+        _ if is_left_alone(before) || !matches!(request.subresource, "" | "ephemeralcontainers") => {
+            after = before.clone()
+        }
+        Stage::Render => {}
+        // A ReplicaSet that differs from its Deployment makes that create new ones without end.
+        _ if controller_kind(before).is_some() => {
+            if let Some(template) = template_path(before) {
+                put(&mut after, template, before.pointer(template));
+            }
+        }
+        _ => {}
+    }
+    Ok(after)
+}
+
+/// What may stay of all rules' changes to a stored object. Only their sum can be compared with what is stored.
+pub(crate) fn storable(original: &Json, result: Json, request: &Request) -> Json {
+    match (request.stage, request.old_object) {
+        _ if result == *original => result,
+        (Stage::Update, Some(stored)) if request.subresource == "ephemeralcontainers" => {
+            immutable::only_new_debuggers(original, &result, stored)
+        }
+        (Stage::Update, Some(stored)) => immutable::keep(original, result, stored),
+        (Stage::Reconcile, _) => immutable::keep(original, result, original),
+        _ => result,
+    }
+}
+
+/// Whether a policy's failure must not hold up this request, as it would block the labelling or the removal of
+/// something that already runs.
+pub(crate) fn outlasts_failures(object: &Json, request: &Request) -> bool {
+    let is_frozen = || matches!(object["kind"].str_or_empty(), "Pod" | "Job");
+    request.stage == Stage::Update
+        && request
+            .old_object
+            .is_some_and(|old| is_left_alone(old) || (is_frozen() && old["spec"] == object["spec"]))
+}
+
+fn is_left_alone(object: &Json) -> bool {
+    let metadata = &object["metadata"];
+    let is_mirror =
+        object["kind"] == "Pod" && metadata["annotations"].get("kubernetes.io/config.mirror").is_some();
+    is_mirror || !metadata["deletionTimestamp"].is_null()
+}
+
+fn template_path(object: &Json) -> Option<&'static str> {
+    let pod_spec =
+        pod_spec_path(group_of(object["apiVersion"].str_or_empty()), object["kind"].str_or_empty())?;
+    pod_spec.strip_suffix("/spec").filter(|template| !template.is_empty())
+}
+
+/// Makes the field at `path` be `value`, or absent.
+fn put(object: &mut Json, path: &str, value: Option<&Json>) {
+    match value {
+        _ if object.pointer(path) == value => {}
+        Some(value) => *pointer::tokens(path).fold(object, |parent, key| parent.child(&key)) = value.clone(),
+        None => drop(patch::remove(object, path)),
+    }
+}

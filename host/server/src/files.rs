@@ -1,0 +1,46 @@
+//! The policies in files. They load as a whole, or not at all.
+
+use std::path::PathBuf;
+
+use sartor::{LoadError, Policies, Runtime, Source};
+
+use crate::stamp::{Stamp, Watch};
+
+pub(crate) struct Files {
+    paths: Vec<PathBuf>,
+    /// The components that the policies named when they were last read.
+    modules: Vec<PathBuf>,
+    watch: Watch,
+}
+
+impl Files {
+    pub fn new(paths: Vec<PathBuf>) -> Self {
+        Self { paths, modules: Vec::new(), watch: Watch::new(Stamp::default()) }
+    }
+
+    fn policy_stamp(&self) -> Stamp {
+        Stamp::of(Source::policy_files(&self.paths).into_iter().flatten())
+    }
+
+    fn stamp(&self) -> Stamp {
+        self.policy_stamp().and(Stamp::of(self.modules.clone()))
+    }
+
+    pub fn is_due(&mut self) -> bool {
+        let now = self.stamp();
+        self.watch.is_due(now)
+    }
+
+    /// Gives `None` if a file changed meanwhile, since the result could then mix two versions.
+    pub fn load(&mut self, runtime: &Runtime) -> Option<Result<Policies, LoadError>> {
+        let before = self.policy_stamp();
+        let sources = Source::read(&self.paths);
+        self.modules = sources.iter().flatten().flat_map(Source::module_files).collect();
+        let before = before.and(Stamp::of(self.modules.clone()));
+        let policies = sources.and_then(|sources| Policies::load(runtime, &sources));
+        (self.stamp() == before).then(|| {
+            self.watch.read = before;
+            policies
+        })
+    }
+}

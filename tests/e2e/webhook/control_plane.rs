@@ -1,0 +1,108 @@
+//! A real etcd, API server and controller manager on loopback.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard};
+
+use serde_json::Value;
+
+use super::server::{Server, eventually};
+use crate::support::*;
+
+/// Two cores carry one control plane at a time.
+static TURN: Mutex<()> = Mutex::new(());
+
+pub struct ControlPlane {
+    pub scratch: Scratch,
+    tools: PathBuf,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Drop for ControlPlane {
+    fn drop(&mut self) {
+        self.devcluster(&["down", "cluster"]);
+    }
+}
+
+impl ControlPlane {
+    pub fn start() -> Option<Self> {
+        let tools = ["etcd", "kubectl", "helm", "kube-apiserver"]
+            .into_iter()
+            .map(tool)
+            .collect::<Option<Vec<_>>>()?;
+        let _turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let plane = Self { scratch: Scratch::with(&[]), tools: tools[0].parent().unwrap().into(), _turn };
+        plane.devcluster(&["up", "cluster", "--disable-admission-plugins=TaintNodesByCondition"]).passed();
+        plane.kubectl("create namespace shop", "").passed();
+        eventually("Pods can be created", || {
+            plane.kubectl("get -n shop serviceaccount default", "").code == 0
+        });
+        Some(plane)
+    }
+
+    fn devcluster(&self, arguments: &[&str]) -> Run {
+        let mut command = self.scratch.command(repository().join("scripts/devcluster"));
+        command.args(arguments).env("KUBE_BIN", &self.tools).env("DEVCLUSTER_WITH", "controller-manager");
+        Run::of(command.env("DEVCLUSTER_CONTROLLER_FLAGS", "--controllers=*,-node-lifecycle-controller"), "")
+    }
+
+    pub fn file(&self, name: &str) -> String {
+        self.scratch.path("cluster").join(name).display().to_string()
+    }
+
+    /// Runs a client with arguments that have no spaces in them.
+    pub fn client(&self, program: &str, arguments: &str, stdin: &str) -> Run {
+        let mut command = self.scratch.command(self.tools.join(program));
+        Run::of(command.args(arguments.split_whitespace()).env("KUBECONFIG", self.file("kubeconfig")), stdin)
+    }
+
+    pub fn kubectl(&self, arguments: &str, stdin: &str) -> Run {
+        self.client("kubectl", arguments, stdin)
+    }
+
+    #[track_caller]
+    pub fn apply(&self, manifest: &str) {
+        self.kubectl("apply -n shop -f -", manifest).passed();
+    }
+
+    #[track_caller]
+    pub fn get(&self, what: &str) -> Value {
+        values(&self.kubectl(&format!("get -n shop -o json {what}"), "").passed()).remove(0)
+    }
+
+    /// What the API server would store for a new object, or null if it refuses it.
+    pub fn would_store(&self, manifest: &str) -> Value {
+        values(&self.kubectl("create -n shop --dry-run=server -o json -f -", manifest).stdout)
+            .pop()
+            .unwrap_or_default()
+    }
+
+    /// A server that registers itself as `sartor`.
+    pub fn serve(&self, scratch: Scratch, kubeconfig: &str, arguments: &str) -> Server {
+        let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let [certificate, key, authority] =
+            ["server.crt", "server.key", "ca.crt"].map(|name| self.file(name));
+        let own =
+            format!("--listen {address} --tls-cert {certificate} --tls-key {key} --kubeconfig {kubeconfig}");
+        Server::start(
+            scratch,
+            &format!(
+                "{arguments} {own} --register sartor --webhook-url https://{address} --webhook-ca {authority}"
+            ),
+        )
+    }
+}
+
+pub const NODE_POOL_DEFINITION: &str = "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: nodepools.apps.openyurt.io}
+spec:
+  group: apps.openyurt.io
+  scope: Cluster
+  names: {kind: NodePool, plural: nodepools}
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+";

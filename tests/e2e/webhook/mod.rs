@@ -1,0 +1,9 @@
+//! `sartor serve`, over real TLS and against a real control plane.
+
+mod chart;
+mod cluster;
+mod control_plane;
+mod faults;
+mod reviews;
+mod server;
+mod swaps;
