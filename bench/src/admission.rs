@@ -133,13 +133,9 @@ pub fn beside_opa(bench: &Bench) -> Result<()> {
                 verdict(rate >= 5.0 * opa_rate, "5x"),
                 verdict(memory < 40.0, "under 40 MiB")
             );
-            let [ours, theirs] = [&servers[0], &servers[1]]
-                .map(|server| crate::http2::rate(&server.url, &bench.path("tls.crt"), review.to_string()));
-            let (ours, theirs) = (ours?, theirs?);
-            println!(
-                "  HTTP/2, 16 streams on one connection: sartor {ours:.0}/s; OPA {theirs:.0}/s; {:.1}x",
-                ours / theirs
-            );
+            let multiplexed =
+                crate::http2::rate(&servers[0].url, &bench.path("tls.crt"), review.to_string())?;
+            println!("  HTTP/2, 16 streams on one connection: sartor {multiplexed:.0}/s");
         }
     }
     Ok(())

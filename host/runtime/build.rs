@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-const MODULES: [&str; 3] = ["overrides", "tolerations", "server-address"];
+const MODULES: [&str; 5] = ["overrides", "tolerations", "server-address", "placement", "nodepool"];
 
 fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);

@@ -227,6 +227,9 @@ fn place_judges_the_rendered_workload() {
         json!(["a"])
     );
     let table = scratch.sartor("place --nodes nodes.yaml -p p.yaml", POD).clean();
-    assert!(["disk=ssd", "77 s" /*PLACE*/].iter().all(|part| table.contains(part)), "{table}");
+    assert!(
+        ["disk=ssd", "77 s", sartor_place::NOT_MODELLED].iter().all(|part| table.contains(part)),
+        "{table}"
+    );
     scratch.sartor("place --nodes p.yaml", POD).fails(&["holds no Node"]);
 }

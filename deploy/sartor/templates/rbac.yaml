@@ -29,7 +29,7 @@ rules:
   {{- if .Values.customResources }}
   - apiGroups: [sartor.dev]
     resources: [policies, targets]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [sartor.dev]
     resources: [policies/status, targets/status]
     verbs: [patch]

@@ -150,7 +150,7 @@ impl Review {
             fields
                 .extend([("patchType", "JSONPatch".into()), ("patch", BASE64_STANDARD.encode(patch).into())]);
         }
-        let annotations = audit_annotations(outcome, mutates && is_allowed && outcome.is_changed());
+        let annotations = audit_annotations(outcome, is_allowed && !fields.is_empty());
         fields.extend(annotations.has_children().then_some(("auditAnnotations", annotations)));
         let warnings =
             outcome.warnings.iter().take(MAX_WARNINGS).map(|warning| one_short_line(&warning.to_string()));

@@ -63,6 +63,8 @@ impl FrontEnd for Webhook {
             Some(Err(SlowPolicy(name))) => self.lanes.run(Lane::Slow(name), move || job.answer(None)).await,
             done => done,
         };
+        // Under load, answers then leave in bursts, which spares most of the cost of waking their readers.
+        tokio::task::yield_now().await;
         answer.and_then(Result::ok).unwrap_or_else(overloaded)
     }
 

@@ -5,7 +5,7 @@ mod diff;
 mod explain;
 mod helm;
 mod krm;
-//mod place;
+mod place;
 mod render;
 mod schema;
 mod serve;
@@ -23,7 +23,7 @@ pub enum Command {
     Explain(explain::Explain),
     Check(check::Check),
     Test(test::Test),
-    //    Place(place::Place),
+    Place(place::Place),
     Serve(Box<serve::Serve>),
     Registration(serve::PrintRegistration),
     Unregister(serve::Unregister),
@@ -48,7 +48,7 @@ impl Command {
             Self::Explain(command) => command.run(report),
             Self::Check(command) => command.run(report),
             Self::Test(command) => command.run(),
-            //            Self::Place(command) => command.run(report),
+            Self::Place(command) => command.run(report),
             Self::Serve(command) => command.run(),
             Self::Registration(command) => command.run(report),
             Self::Unregister(command) => command.run(),

@@ -12,7 +12,7 @@ use sartor_place::{NOT_MODELLED, Nodes, Options, place};
 use crate::files::pipeline::Pipeline;
 use crate::files::{FileArgs, input, objects};
 use crate::present::OutputArg;
-use crate::report::{Report, Severity, Status, print_results};
+use crate::report::{Report, Severity, Status, print_results, printable};
 
 /// Shows where each workload may run, and when a failed node loses it
 #[derive(Args)]
@@ -39,11 +39,16 @@ impl Place {
     pub fn run(self, report: &mut Report) -> Result<Status> {
         let mut job = self.files.job(false, std::slice::from_ref(&self.nodes), report)?;
         let given = input::read_all(std::slice::from_ref(&self.nodes), &[], report);
-        let read: Vec<Json> = objects::all(&given, report).into_iter().filter(|object| object["kind"] == "Node").collect();
+        let read: Vec<Json> =
+            objects::all(&given, report).into_iter().filter(|object| object["kind"] == "Node").collect();
         if report.status() == Status::Failed {
             return Ok(Status::Failed);
         }
-        ensure!(!read.is_empty(), "{} holds no Node; save `kubectl get nodes -o yaml` there", self.nodes.display());
+        ensure!(
+            !read.is_empty(),
+            "{} holds no Node; save `kubectl get nodes -o yaml` there",
+            self.nodes.display()
+        );
         let nodes = Nodes::new(&read).map_err(|error| anyhow!("{}: {error}", self.nodes.display()))?;
         if !job.tailors[0].set.lookups().is_empty() {
             job.context.extend(given);
@@ -51,25 +56,37 @@ impl Place {
 
         let pipeline = Pipeline::new(&job, report);
         let Some(workloads) = pipeline.describe(report, |found, _, outcome| {
-            let path = pod_spec_path(found.subject.group(), &found.subject.kind).filter(|_| matches!(outcome.verdict, Verdict::Allow));
+            let path = pod_spec_path(found.subject.group(), &found.subject.kind)
+                .filter(|_| matches!(outcome.verdict, Verdict::Allow));
             path.map(|path| (found.heading(), outcome.object.clone(), path))
         }) else {
             return Ok(Status::Failed);
         };
         let options = Options { grace_period_seconds: self.grace_period.into() };
         let described = workloads.into_par_iter().flatten().map(|(heading, workload, path)| {
-            let placement = place(&nodes, &workload, path, &options).map_err(|invalid| format!("{heading}: {invalid}"))?;
-            let mut out = String::new();
-            if self.output.is_json() { placement.write_json(&mut out) } else { placement.write_table(&mut out) }
-            Ok(out + "\n")
+            let placement = place(&nodes, &workload, path, &options)
+                .map_err(|invalid| format!("{heading}: {invalid}"))?;
+            if self.output.is_json() {
+                return Ok(placement.to_json() + "\n");
+            }
+            let lines = placement.to_table().into_iter().map(|line| format!("  {}\n", printable(&line)));
+            Ok(format!("{heading}\n{}\n", lines.collect::<String>()))
         });
         let described: Vec<Result<String, String>> = described.collect();
-        let parts: Vec<String> = described.into_iter().filter_map(|part| part.map_err(|why| report.add(Severity::Error, why)).ok()).collect();
+        let parts: Vec<String> = described
+            .into_iter()
+            .filter_map(|part| part.map_err(|why| report.add(Severity::Error, why)).ok())
+            .collect();
         if parts.is_empty() && report.status() == Status::Success {
             report.add(Severity::Warning, "the input holds no workload");
         }
         if report.status() != Status::Failed {
-            print_results(parts.iter().map(String::as_str).chain([NOT_MODELLED, "\n"].into_iter().filter(|_| !self.output.is_json())))?;
+            print_results(
+                parts
+                    .iter()
+                    .map(String::as_str)
+                    .chain([NOT_MODELLED, "\n"].into_iter().filter(|_| !self.output.is_json())),
+            )?;
         }
         Ok(Status::Success)
     }

@@ -47,7 +47,7 @@ pub(crate) fn permitted(
 /// What may stay of all rules' changes to a stored object. Only their sum can be compared with what is stored.
 pub(crate) fn storable(original: &Json, result: Json, request: &Request) -> Json {
     match (request.stage, request.old_object) {
-        _ if result == *original => result,
+        (Stage::Update | Stage::Reconcile, _) if result == *original => result,
         (Stage::Update, Some(stored)) if request.subresource == "ephemeralcontainers" => {
             immutable::only_new_debuggers(original, &result, stored)
         }
