@@ -1,83 +1,176 @@
-//! Carries a pool's labels, annotations and taints to a Node, and takes them back.
+//! Carries a pool's labels, annotations and taints to a Node, and takes them away again.
 
+use sartor_sdk::manifest::names;
+use sartor_sdk::manifest::selector::StringMap;
 use sartor_sdk::manifest::toleration::Taint;
 use sartor_sdk::manifest::workload::string_map;
-use sartor_sdk::{Context, Json};
+use sartor_sdk::{Context, Invalid, Json};
 
-use crate::{HOST_NETWORK, MEMBERSHIP};
+use crate::keys::{RECORD, RESERVED};
 
-/// OpenYurt's record, on a Node, of what its pool last gave it.
-pub const RECORD: &str = "nodepool.openyurt.io/previous-attributes";
+/// The API server's limit on all of an object's annotations.
+pub const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
-const MAPS: [&str; 2] = ["labels", "annotations"];
+/// What a pool gives its Nodes. The JSON form is OpenYurt's record, so the two can share a cluster.
+#[derive(Default, PartialEq, serde::Serialize)]
+pub struct Attributes {
+    #[serde(skip_serializing_if = "StringMap::is_empty")]
+    labels: StringMap,
+    #[serde(skip_serializing_if = "StringMap::is_empty")]
+    annotations: StringMap,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    taints: Vec<Json>,
+}
 
-pub fn is_same_taint(a: &Json, b: &Json) -> bool {
+impl Attributes {
+    /// Reads a pool's spec or a Node's record.
+    pub fn of(source: &Json) -> Self {
+        let normalised = |taint: &Json| {
+            let fields = ["key", "value", "effect", "timeAdded"].map(|key| (key, &taint[key]));
+            let given = fields.into_iter().filter(|(_, value)| !value.is_null() && **value != "");
+            Json::object(given.map(|(key, value)| (key, value.clone())))
+        };
+        Self {
+            labels: string_map(&source["labels"]),
+            annotations: string_map(&source["annotations"]),
+            taints: source["taints"].items().iter().map(normalised).collect(),
+        }
+    }
+
+    /// What the Node's record holds; nothing if it has none or it is corrupt.
+    fn recorded(node: &Json) -> Option<Self> {
+        let record = Json::parse(node["metadata"]["annotations"][RECORD].as_str()?).ok()?;
+        record.is_object().then(|| Self::of(&record))
+    }
+
+    /// The record, with the escapes that Go adds.
+    fn record(&self) -> String {
+        let escape = |text: String, c: char| text.replace(c, &format!("\\u{:04x}", u32::from(c)));
+        ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(Json::encode(self).to_string(), escape)
+    }
+}
+
+/// Gives the Node its pool's attributes in place of the recorded ones. Without a pool, takes those away.
+pub fn carry(node: &mut Json, pool: Option<&Json>, context: &Context) {
+    let wanted = pool.map(|pool| Attributes::of(&pool["spec"])).unwrap_or_default();
+    let recorded = Attributes::recorded(node);
+    let is_corrupt = recorded.is_none() && node["metadata"]["annotations"].get(RECORD).is_some();
+    if is_corrupt {
+        context.warn(format!("its annotation {RECORD} is corrupt; remove by hand what a pool left on it"));
+    }
+    let is_record_stale = is_corrupt || *recorded.as_ref().unwrap_or(&Attributes::default()) != wanted;
+    // An update may drop the record along with the membership.
+    let previous =
+        recorded.or_else(|| Attributes::recorded(context.old_object.as_ref()?)).unwrap_or_default();
+
+    let mut edited = node.clone();
+    let metadata = edited.child("metadata");
+    carry_map(metadata, "labels", &previous.labels, &wanted.labels, check_label, context);
+    carry_map(metadata, "annotations", &previous.annotations, &wanted.annotations, check_annotation, context);
+    if pool.is_none() {
+        remove_entry(metadata, "annotations", RECORD);
+    } else if is_record_stale {
+        metadata.child("annotations").set(RECORD, wanted.record());
+    }
+    if size(&metadata["annotations"]) > MAX_ANNOTATION_BYTES && pool.is_some() {
+        return context
+            .warn("its pool's attributes are left off: annotations would pass 256 KiB; shorten them");
+    }
+    carry_taints(&mut edited, &previous.taints, &wanted.taints, context);
+    *node = edited;
+}
+
+fn carry_map(
+    metadata: &mut Json,
+    map: &str,
+    previous: &StringMap,
+    wanted: &StringMap,
+    check: fn(&str, &str) -> Result<(), String>,
+    context: &Context,
+) {
+    for (key, value) in wanted {
+        // A bad entry would make every write of the Node fail.
+        match check(key, value) {
+            Ok(()) => metadata.child(map).set(key, value),
+            Err(why) => context.warn(format!("one of its pool's {map} is left off: {why}")),
+        }
+    }
+    for key in previous.keys().filter(|key| !wanted.contains_key(*key) && !RESERVED.contains(&key.as_str())) {
+        remove_entry(metadata, map, key);
+    }
+}
+
+fn remove_entry(metadata: &mut Json, map: &str, key: &str) {
+    if metadata[map].get(key).is_some() {
+        metadata.child(map).remove(key);
+        if !metadata[map].has_children() {
+            metadata.remove(map);
+        }
+    }
+}
+
+fn carry_taints(node: &mut Json, previous: &[Json], wanted: &[Json], context: &Context) {
+    let holds = |list: &[Json], taint: &Json| list.iter().any(|entry| Taint::of(entry) == Taint::of(taint));
+    let stored = context.old_object.as_ref().map_or(&[][..], |old| old["spec"]["taints"].items());
+    let mut list = node["spec"]["taints"].items().to_vec();
+    list.retain(|taint| !holds(previous, taint) || holds(wanted, taint));
+    for taint in wanted {
+        if let Err(fault) = check_taint(taint) {
+            context.warn(format!("one of its pool's taints is left off: {}", fault.message));
+            continue;
+        }
+        match list.iter().position(|own| same_slot(own, taint)) {
+            None => list.push(taint.clone()),
+            Some(at) if holds(wanted, &list[at]) => {}
+            // This update edits the pool's taint.
+            Some(at) if holds(stored, taint) => list[at] = taint.clone(),
+            Some(at) => context.warn(format!(
+                "its own taint {} hides its pool's {}; remove one",
+                Taint::of(&list[at]),
+                Taint::of(taint)
+            )),
+        }
+    }
+    if list != node["spec"]["taints"].items() {
+        node.child("spec").set_list("taints", list);
+    }
+}
+
+/// Whether two taints have the same key and effect, so that a Node can have only one of them.
+pub fn same_slot(a: &Json, b: &Json) -> bool {
     a["key"] == b["key"] && a["effect"] == b["effect"]
 }
 
-/// Gives `node` the attributes in a pool's `spec`, which is null for a Node in no pool.
-pub fn carry(node: &mut Json, spec: &Json, context: &Context) {
-    let recorded = node["metadata"]["annotations"][RECORD].as_str().map(Json::parse);
-    if recorded.is_none() && spec.is_null() {
-        return;
-    }
-    let previous = recorded
-        .transpose()
-        .inspect_err(|_| context.warn(format!("{RECORD} is corrupt, so what it listed stays")));
-    let (previous, wanted) = (previous.ok().flatten().unwrap_or_default(), record(spec));
-
-    for map in MAPS {
-        let is_dropped =
-            |key: &&str| wanted[map].get(key).is_none() && ![MEMBERSHIP, HOST_NETWORK].contains(key);
-        for key in previous[map].members().iter().map(|entry| entry.key()).filter(is_dropped) {
-            if node["metadata"][map].get(key).is_some() {
-                node.child("metadata").child(map).remove(key);
-            }
-        }
-        for entry in wanted[map].members() {
-            node.child("metadata").child(map).set(entry.key(), entry.value.clone());
-        }
-    }
-
-    let find = |list: &Json, taint: &Json| {
-        list["taints"].items().iter().find(|other| is_same_taint(other, taint)).cloned()
-    };
-    let mut taints = Vec::new();
-    for own in node["spec"]["taints"].items() {
-        match find(&wanted, own) {
-            // It may have gained a `timeAdded`.
-            Some(taint) => taints.push(if Taint::of(&taint) == Taint::of(own) { own.clone() } else { taint }),
-            None if find(&previous, own).is_some() => {}
-            None => taints.push(own.clone()),
-        }
-    }
-    taints.extend(
-        wanted["taints"].items().iter().filter(|taint| find(&node["spec"], taint).is_none()).cloned(),
-    );
-    if node["spec"]["taints"].items() != taints {
-        node.child("spec").set_list("taints", taints);
-    }
-
-    if spec.is_null() {
-        let metadata = node.child("metadata");
-        metadata.child("annotations").remove(RECORD);
-        if !metadata["annotations"].has_children() {
-            metadata.remove("annotations");
-        }
-    } else if record(&previous) != wanted
-        || node["metadata"]["annotations"][RECORD].is_null() && wanted.has_children()
-    {
-        node.child("metadata").child("annotations").set(RECORD, wanted.to_string());
-    }
+/// The size of a map of annotations, as the API server counts it.
+pub fn size(annotations: &Json) -> usize {
+    annotations.members().iter().map(|member| member.key().len() + member.value.str_or_empty().len()).sum()
 }
 
-/// The attributes in `spec` as OpenYurt records them: keys sorted, and nothing that is empty.
-fn record(spec: &Json) -> Json {
-    let taint = |entry: &Json| {
-        let fields = ["key", "value", "effect", "timeAdded"].map(|key| (key, entry[key].str_or_empty()));
-        Json::object(fields.into_iter().filter(|(_, text)| !text.is_empty()))
-    };
-    let maps = MAPS.map(|map| (map, Json::object(string_map(&spec[map]))));
-    let parts = maps.into_iter().chain([("taints", spec["taints"].items().iter().map(taint).collect())]);
-    Json::object(parts.filter(|(_, part)| part.has_children()))
+pub fn check_label(key: &str, value: &str) -> Result<(), String> {
+    names::check_key(key)?;
+    names::check_value(value)?;
+    check_unreserved(key)
+}
+
+pub fn check_annotation(key: &str, _value: &str) -> Result<(), String> {
+    names::check_annotation_key(key)?;
+    check_unreserved(key)
+}
+
+fn check_unreserved(key: &str) -> Result<(), String> {
+    if RESERVED.contains(&key) { Err(format!("OpenYurt reserves {key:?}; remove it")) } else { Ok(()) }
+}
+
+pub fn check_taint(entry: &Json) -> Result<(), Invalid> {
+    let (taint, value) = (Taint::of(entry), &entry["value"]);
+    if taint.key.is_empty() {
+        Err(Invalid::new("/key", format!("{taint} has no key; give one")))
+    } else if taint.effect.is_empty() {
+        let remedy = "use NoSchedule, PreferNoSchedule or NoExecute";
+        Err(Invalid::new("/effect", format!("{:?} has no effect; {remedy}", taint.key)))
+    } else if !value.is_null() && value.as_str().is_none() {
+        Err(Invalid::new("/value", format!("{value} is {}; put it in quotes", value.type_name())))
+    } else {
+        taint.check()
+    }
 }

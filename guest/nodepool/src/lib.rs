@@ -1,61 +1,58 @@
-//! Defaults and validates OpenYurt NodePools, and carries their attributes to their Nodes.
+//! Defaults and validates OpenYurt NodePools, and carries their labels, annotations and taints to member Nodes.
 
 mod attributes;
-mod defaults;
+mod faults;
+mod keys;
 mod node;
 mod pool;
 #[cfg(test)]
 mod tests;
 
 use sartor_sdk::{Context, Invalid, Json, Module, Rule, Selector, Setup, Stage, Stop};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-const POOL_KIND: &str = "apps.openyurt.io/NodePool";
-const NODE_KIND: &str = "/Node";
-/// The label by which a Node belongs to a pool.
-const MEMBERSHIP: &str = "apps.openyurt.io/nodepool";
-/// On a Node a label; on a pool of an older version, an annotation.
-const HOST_NETWORK: &str = "nodepool.openyurt.io/hostnetwork";
 
 struct NodePools;
 
 sartor_sdk::export!(NodePools);
 
-/// The module has no settings.
-#[derive(Deserialize, JsonSchema)]
+/// This module has no settings.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Settings {}
-
-#[derive(Deserialize, Serialize)]
-enum Plan {
-    Pool,
-    Node,
-}
 
 impl Module for NodePools {
     const NAME: &str = "nodepool";
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     type Settings = Settings;
-    type Plan = Plan;
+    type Plan = ();
 
-    fn prepare(_: Settings, _: &Setup) -> Result<Vec<Rule<Plan>>, Invalid> {
-        let rule = |plan, kind, looks_up: &str, last_stage| Rule {
-            stages: vec![Stage::Render, Stage::Create, Stage::Update, last_stage],
-            lookups: vec![looks_up.into()],
-            ..Rule::new(plan, [Selector::kinds([kind])])
+    fn prepare(_: Settings, _: &Setup) -> Result<Vec<Rule<()>>, Invalid> {
+        use Stage::{Create, Delete, Reconcile, Render, Update};
+        let rule = |kind: &str, stages: &[Stage], lookup: Option<&str>| Rule {
+            stages: stages.to_vec(),
+            lookups: lookup.into_iter().map(Into::into).collect(),
+            ..Rule::new((), [Selector::kinds([kind])])
         };
         Ok(vec![
-            rule(Plan::Pool, POOL_KIND, NODE_KIND, Stage::Delete),
-            rule(Plan::Node, NODE_KIND, POOL_KIND, Stage::Reconcile),
+            rule(keys::POOL_KIND, &[Render, Create, Update], None),
+            rule(keys::POOL_KIND, &[Delete], Some(keys::NODE_KIND)),
+            rule(keys::NODE_KIND, &[Render, Create, Update, Reconcile], Some(keys::POOL_KIND)),
         ])
     }
 
-    fn evaluate(plan: &Plan, object: &mut Json, context: &Context) -> Result<(), Stop> {
-        match plan {
-            _ if !context.subresource.is_empty() => Ok(()),
-            Plan::Pool => pool::evaluate(object, context),
-            Plan::Node => node::evaluate(object, context),
+    fn evaluate((): &(), object: &mut Json, context: &Context) -> Result<(), Stop> {
+        if !context.subresource.is_empty() {
+            Ok(())
+        } else if object["kind"] == "Node" {
+            node::admit(object, context)
+        } else if context.stage == Stage::Delete {
+            pool::refuse_if_in_use(object, context)
+        } else {
+            pool::admit(object, context)
         }
     }
+}
+
+/// Refuses an object with the status Invalid.
+fn unprocessable(Invalid { path, message }: Invalid) -> Stop {
+    Stop::Deny { field: path, message, code: 422 }
 }

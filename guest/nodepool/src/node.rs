@@ -1,82 +1,95 @@
-//! A Node's membership of a pool.
+//! Admits a Node: which pool it belongs to, and what follows from that.
 
 use sartor_sdk::manifest::pointer;
-use sartor_sdk::{Context, Json, Stage, Stop};
+use sartor_sdk::{Context, Invalid, Json, Stage, Stop};
 
+use crate::attributes::carry;
+use crate::keys::{DESIRED, EDGE_WORKER, HOST_NETWORK, MEMBERSHIP, POOL_KIND};
 use crate::pool::has_host_network;
-use crate::{HOST_NETWORK, MEMBERSHIP, POOL_KIND, attributes};
+use crate::unprocessable;
 
-/// What named the pool before `MEMBERSHIP` did.
-const DESIRED: &str = "apps.openyurt.io/desired-nodepool";
-const EDGE_WORKER: &str = "openyurt.io/is-edge-worker";
-const CONVERSION_CONTROLLER: &str = ":yurt-manager-yurt-node-conversion-controller";
+pub fn admit(node: &mut Json, context: &Context) -> Result<(), Stop> {
+    let old = context.old_object.as_ref().filter(|_| context.stage == Stage::Update);
+    let name = pool_name(node).to_owned();
+    if let Some(was) = old.map(|old| label(old, MEMBERSHIP))
+        && !was.is_empty()
+        && !name.is_empty()
+        && was != name
+    {
+        let message =
+            format!("it cannot change from {was:?} to {name:?}; remove the label, then add it again");
+        return Err(refusal(naming_label(node), message));
+    }
+    if name.is_empty() {
+        carry(node, None, context);
+    } else if let Some(pool) = find_pool(node, old, context)? {
+        let labels = node.child("metadata").child("labels");
+        labels.set(MEMBERSHIP, name);
+        // Another stored value is frozen, and replacing it would get the update refused.
+        if has_host_network(&pool) && old.is_none_or(|old| matches!(label(old, HOST_NETWORK), "" | "true")) {
+            labels.set(HOST_NETWORK, "true");
+        }
+        carry(node, Some(&pool), context);
+    }
+    old.map_or(Ok(()), |old| check_guarded_labels(node, old, context))
+}
+
+/// The pool that the Node names. A Node that is in it already gets a warning and none, if it cannot be had.
+fn find_pool(node: &Json, old: Option<&Json>, context: &Context) -> Result<Option<Json>, Stop> {
+    let name = pool_name(node);
+    let is_member = context.stage == Stage::Reconcile || old.is_some_and(|old| pool_name(old) == name);
+    let missing = || format!("the NodePool {name:?} does not exist; create it, or remove the label");
+    let warning = match context.get(POOL_KIND, "", name) {
+        Ok(None) if is_member => missing(),
+        Ok(None) => return Err(refusal(naming_label(node), missing())),
+        Err(Stop::Error(why)) if is_member && is_kubelet(context) => {
+            format!("it was not checked against the NodePool {name:?}: {why}")
+        }
+        found => return found,
+    };
+    context.warn(warning);
+    Ok(None)
+}
+
+fn check_guarded_labels(node: &Json, old: &Json, context: &Context) -> Result<(), Stop> {
+    let (was, now) = (label(old, HOST_NETWORK), label(node, HOST_NETWORK));
+    if !was.is_empty() && was != now {
+        return Err(refusal(HOST_NETWORK, format!("it cannot change from {was:?} to {now:?}; keep {was:?}")));
+    }
+    let (was, now) = (label(old, EDGE_WORKER), label(node, EDGE_WORKER));
+    match &context.user {
+        Some(user) if was != now && !is_kubelet(context) && !is_conversion_controller(&user.name) => {
+            let remedy = "to convert the Node, add it to a pool or remove it from one";
+            Err(refusal(
+                EDGE_WORKER,
+                format!("{} may not change it from {was:?} to {now:?}; {remedy}", user.name),
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn is_kubelet(context: &Context) -> bool {
+    context.user.as_ref().is_some_and(|user| user.name.starts_with("system:node:"))
+}
+
+fn is_conversion_controller(user: &str) -> bool {
+    user.starts_with("system:serviceaccount:kube-system:") && user.ends_with("node-conversion-controller")
+}
 
 fn label<'a>(node: &'a Json, key: &str) -> &'a str {
     node["metadata"]["labels"][key].str_or_empty()
 }
 
-fn deny(key: &str, message: String) -> Stop {
-    Stop::deny(pointer::join("/metadata/labels", key), message)
+/// The label from which the Node's pool is read.
+fn naming_label(node: &Json) -> &'static str {
+    if label(node, MEMBERSHIP).is_empty() { DESIRED } else { MEMBERSHIP }
 }
 
-pub fn evaluate(node: &mut Json, context: &Context) -> Result<(), Stop> {
-    let name = [MEMBERSHIP, DESIRED]
-        .iter()
-        .map(|key| label(node, key))
-        .find(|name| !name.is_empty())
-        .unwrap_or_default()
-        .to_owned();
-    let old = context.old_object.as_ref();
-    old.map_or(Ok(()), |old| check_update(node, old, &name, context))?;
-    if name.is_empty() {
-        attributes::carry(node, &Json::NULL, context);
-        return Ok(());
-    }
-    let Some(pool) = context.get(POOL_KIND, "", &name)? else {
-        let message = format!("the NodePool {name:?} does not exist; create it first");
-        // A kubelet must still be able to update a Node whose pool has gone.
-        if context.stage == Stage::Reconcile || old.is_some_and(|old| label(old, MEMBERSHIP) == name) {
-            context.warn(message);
-            return Ok(());
-        }
-        return Err(deny(MEMBERSHIP, message));
-    };
-    let labels = node.child("metadata").child("labels");
-    labels.set(MEMBERSHIP, name);
-    if has_host_network(&pool) {
-        labels.set(HOST_NETWORK, "true");
-    }
-    attributes::carry(node, &pool["spec"], context);
-    Ok(())
+fn pool_name(node: &Json) -> &str {
+    label(node, naming_label(node))
 }
 
-fn check_update(node: &Json, old: &Json, pool: &str, context: &Context) -> Result<(), Stop> {
-    let was = label(old, MEMBERSHIP);
-    if !was.is_empty() && !pool.is_empty() && was != pool {
-        return Err(deny(
-            MEMBERSHIP,
-            format!("it cannot change from {was:?} to {pool:?}; remove the label, then add the new one"),
-        ));
-    }
-    let (was, now) = (label(old, HOST_NETWORK), label(node, HOST_NETWORK));
-    if !was.is_empty() && was != now {
-        return Err(deny(
-            HOST_NETWORK,
-            format!("it cannot change from {was:?} to {now:?}; join the machine as a new Node"),
-        ));
-    }
-    let may_convert = context.user.as_ref().is_none_or(|user| {
-        user.name.starts_with("system:node:")
-            || (user.name.starts_with("system:serviceaccount:") && user.name.ends_with(CONVERSION_CONTROLLER))
-    });
-    let now = label(node, EDGE_WORKER);
-    if label(old, EDGE_WORKER) != now && !may_convert {
-        return Err(deny(
-            EDGE_WORKER,
-            format!(
-                "only the node or OpenYurt may make it {now:?}; add or remove {MEMBERSHIP} to convert the node"
-            ),
-        ));
-    }
-    Ok(())
+fn refusal(label: &str, message: String) -> Stop {
+    unprocessable(Invalid::new(pointer::join("/metadata/labels", label), message))
 }

@@ -52,7 +52,7 @@ fn the_result_allows_just_the_nodes_that_both_allow_and_twice_equals_once() {
         for _ in 0..30 {
             let name = value(rng);
             let labels: StringMap =
-                KEYS.iter().filter_map(|key| rng.bool().then(|| (key.to_string(), value(rng)))).collect();
+                (0..rng.usize(..5)).map(|_| (KEYS[rng.usize(..3)].into(), value(rng))).collect();
             let allows = |terms: &[Term]| terms.iter().any(|term| term.matches(&name, &labels));
             assert_eq!(allows(&result), allows(&own) && allows(&policy), "seed {seed}");
         }
