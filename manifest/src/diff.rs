@@ -58,7 +58,7 @@ fn walk(old: &Json, new: &Json, path: &mut String, report: &mut Report) {
     let mut index = 0;
     for step in steps {
         let (before, after) = (step.old.map(|at| child(old, at)), step.new.map(|at| child(new, at)));
-        if step.changed {
+        if step.may_differ {
             match (step.old, step.new) {
                 _ if old.is_array() => write!(path, "/{index}").expect("a String takes any text"),
                 (Some(at), _) => pointer::push(path, old.members()[at].key()),
@@ -84,7 +84,8 @@ pub(crate) fn child(container: &Json, at: usize) -> &Json {
 pub(crate) struct Step {
     pub old: Option<usize>,
     pub new: Option<usize>,
-    pub changed: bool,
+    /// Two containers that were edited may still be equal.
+    pub may_differ: bool,
 }
 
 /// Pairs the children of two maps or two lists. Gives `None` for any other values that differ.
@@ -108,13 +109,13 @@ fn align_members(old: &[Member], new: &[Member]) -> Vec<Step> {
     for (at, member) in old.iter().enumerate() {
         let found = in_new.find(member.key());
         kept += usize::from(found.is_some());
-        let changed = found.is_none_or(|found| new[found].value != member.value);
-        steps.push(Step { old: Some(at), new: found, changed });
+        let may_differ = found.is_none_or(|found| !new[found].value.shares_with(&member.value));
+        steps.push(Step { old: Some(at), new: found, may_differ });
     }
     if kept < new.len() {
         let mut in_old = Positions::new(old);
         let added = (0..new.len()).filter(|at| in_old.find(new[*at].key()).is_none());
-        steps.extend(added.map(|at| Step { old: None, new: Some(at), changed: true }));
+        steps.extend(added.map(|at| Step { old: None, new: Some(at), may_differ: true }));
     }
     steps
 }
@@ -127,8 +128,8 @@ fn align_items(old: &[Json], new: &[Json]) -> Vec<Step> {
     let (mut i, mut j) = (0, 0);
     while i < old.len() || j < new.len() {
         let (takes_old, takes_new) = next_step(&old[i..], &new[j..]);
-        let changed = !(takes_old && takes_new) || old[i] != new[j];
-        steps.push(Step { old: takes_old.then_some(i), new: takes_new.then_some(j), changed });
+        let may_differ = !(takes_old && takes_new) || !old[i].shares_with(&new[j]);
+        steps.push(Step { old: takes_old.then_some(i), new: takes_new.then_some(j), may_differ });
         i += usize::from(takes_old);
         j += usize::from(takes_new);
     }
@@ -140,7 +141,8 @@ fn next_step(old: &[Json], new: &[Json]) -> (bool, bool) {
     let (Some(first_old), Some(first_new)) = (old.first(), new.first()) else {
         return (!old.is_empty(), !new.is_empty());
     };
-    if first_old == first_new || (old.len() == new.len() && are_namesakes(first_old, first_new)) {
+    let is_in_step = || old.len() == new.len() && (old.len() == 1 || are_namesakes(first_old, first_new));
+    if first_old.shares_with(first_new) || is_in_step() || first_old == first_new {
         return (true, true);
     }
     let reach = LOOKAHEAD + old.len().abs_diff(new.len()).min(LOOKAHEAD * 16);

@@ -6,8 +6,19 @@ use crate::Json;
 
 /// The unescaped tokens of a pointer.
 pub fn tokens(pointer: &str) -> impl Iterator<Item = Cow<'_, str>> {
-    pointer.split('/').skip(1).map(|token| {
-        if token.contains('~') { token.replace("~1", "/").replace("~0", "~").into() } else { token.into() }
+    // By bytes, since `split` is slow to start on texts this short.
+    let slash = |text: &str| text.bytes().position(|byte| byte == b'/');
+    let mut rest = slash(pointer).map(|at| &pointer[at + 1..]);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let end = slash(text);
+        rest = end.map(|at| &text[at + 1..]);
+        let token = &text[..end.unwrap_or(text.len())];
+        Some(if token.bytes().any(|byte| byte == b'~') {
+            token.replace("~1", "/").replace("~0", "~").into()
+        } else {
+            token.into()
+        })
     })
 }
 

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use sartor_manifest::selector::Requirement;
 use sartor_manifest::workload::CONTAINER_LISTS;
 
-use crate::{Json, Stage, User};
+use crate::{Json, Stage, User, lookup};
 
 /// An end to evaluation other than an edit.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,18 +40,6 @@ impl From<String> for Stop {
     }
 }
 
-/// Answers a [`Context`]'s lookups.
-pub(crate) trait Objects {
-    fn get(&self, kind: &str, namespace: &str, name: &str) -> Result<Option<Json>, String>;
-    fn find(
-        &self,
-        kind: &str,
-        namespace: &str,
-        labels: &[Requirement],
-        limit: u32,
-    ) -> Result<Vec<Json>, String>;
-}
-
 /// An object's circumstances.
 pub struct Context {
     /// Why it is being evaluated.
@@ -69,7 +57,8 @@ pub struct Context {
     /// The JSON Pointers of the object's pod specs.
     pub pod_specs: Vec<String>,
     pub(crate) warnings: RefCell<Vec<String>>,
-    pub(crate) objects: Box<dyn Objects>,
+    /// What lookups find in a native test.
+    pub(crate) others: Vec<Json>,
 }
 
 impl Context {
@@ -108,7 +97,7 @@ impl Context {
 
     /// Another object, of a kind in the rule's `lookups`. `namespace` is empty for a cluster-scoped kind.
     pub fn get(&self, kind: &str, namespace: &str, name: &str) -> Result<Option<Json>, Stop> {
-        Ok(self.objects.get(kind, namespace, name)?)
+        Ok(lookup::get(self, kind, namespace, name)?)
     }
 
     /// The first `limit` objects of such a kind whose labels fit. An empty `namespace` searches all.
@@ -119,7 +108,7 @@ impl Context {
         labels: &[Requirement],
         limit: u32,
     ) -> Result<Vec<Json>, Stop> {
-        Ok(self.objects.find(kind, namespace, labels, limit)?)
+        Ok(lookup::find(self, kind, namespace, labels, limit)?)
     }
 }
 

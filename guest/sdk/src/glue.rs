@@ -8,8 +8,7 @@ use sartor_manifest::selector::{Operator, Requirement};
 use schemars::generate::SchemaSettings;
 
 use crate::bindings::exports::sartor::policy::policy as wit;
-use crate::bindings::sartor::policy::{log, lookup, types};
-use crate::context::Objects;
+use crate::bindings::sartor::policy::{log, types};
 use crate::{Context, Json, Module, Rule, Selector, Setup, Stop, Target};
 
 /// The contract's functions for module `M`.
@@ -67,7 +66,7 @@ impl<M: Module> wit::Guest for Exported<M> {
             client: request.client,
             pod_specs: request.pod_specs,
             warnings: Default::default(),
-            objects: Box::new(Host),
+            others: Vec::new(),
         };
         let before = Json::from_valid(&request.object);
         let mut object = before.clone();
@@ -87,7 +86,7 @@ impl<M: Module> wit::Guest for Exported<M> {
 }
 
 fn log_panics() {
-    std::panic::set_hook(Box::new(|panic| log::write(&panic.to_string())));
+    std::panic::set_hook(Box::new(|panic| panic.to_string().chars().for_each(log::put)));
 }
 
 fn rule<Plan: serde::Serialize>(rule: Rule<Plan>) -> wit::Rule {
@@ -116,7 +115,7 @@ fn selector(selector: Selector) -> wit::Selector {
     }
 }
 
-fn requirements(labels: &[Requirement]) -> Vec<types::Requirement> {
+pub(crate) fn requirements(labels: &[Requirement]) -> Vec<types::Requirement> {
     let convert = |requirement: &Requirement| types::Requirement {
         key: requirement.key.clone(),
         operator: match requirement.operator {
@@ -129,23 +128,4 @@ fn requirements(labels: &[Requirement]) -> Vec<types::Requirement> {
         values: requirement.values.clone(),
     };
     labels.iter().map(convert).collect()
-}
-
-struct Host;
-
-impl Objects for Host {
-    fn get(&self, kind: &str, namespace: &str, name: &str) -> Result<Option<Json>, String> {
-        Ok(lookup::get(kind, namespace, name)?.as_deref().map(Json::from_valid))
-    }
-
-    fn find(
-        &self,
-        kind: &str,
-        namespace: &str,
-        labels: &[Requirement],
-        limit: u32,
-    ) -> Result<Vec<Json>, String> {
-        let found = lookup::find(kind, namespace, &requirements(labels), limit)?;
-        Ok(found.iter().map(|text| Json::from_valid(text)).collect())
-    }
 }

@@ -5,7 +5,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, UnsafeCell};
 
 /// Growing memory is a system call, and so is shrinking it for the next instance. Untouched pages are free.
-const ARENA_BYTES: usize = 512 << 10;
+const ARENA_BYTES: usize = 256 << 10;
 
 /// Hands out an arena from front to back, and leaves whatever does not fit to the standard allocator.
 struct Heap {

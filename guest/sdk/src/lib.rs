@@ -44,6 +44,7 @@ pub mod flags;
 pub mod glue;
 #[cfg(target_arch = "wasm32")]
 mod heap;
+mod lookup;
 mod rule;
 pub mod testing;
 

@@ -3,11 +3,9 @@
 //! Matching is the host's job, so every rule of the stage is applied. `sartor test` runs the real thing.
 
 use sartor_manifest::decode::decode;
-use sartor_manifest::selector::{Requirement, first_unmet};
 use sartor_manifest::text::Document;
-use sartor_manifest::workload::{group_of, pod_spec_path, string_map};
+use sartor_manifest::workload::{group_of, pod_spec_path};
 
-use crate::context::Objects;
 use crate::{Context, Json, Module, Setup, Stage, Stop};
 
 /// The value of a YAML or JSON text.
@@ -31,7 +29,7 @@ pub fn context(object: &Json, stage: Stage, others: Vec<Json>) -> Context {
         client: String::new(),
         pod_specs: pod_spec.filter(|path| object.at(path).is_object()).map(Into::into).into_iter().collect(),
         warnings: Default::default(),
-        objects: Box::new(others),
+        others,
     }
 }
 
@@ -53,26 +51,4 @@ pub fn evaluate<M: Module>(settings: &str, object: &Json, context: &Context) -> 
 pub fn render<M: Module>(settings: &str, object: &str) -> Result<Json, Stop> {
     let object = yaml(object);
     evaluate::<M>(settings, &object, &context(&object, Stage::Render, Vec::new()))
-}
-
-impl Objects for Vec<Json> {
-    fn get(&self, kind: &str, namespace: &str, name: &str) -> Result<Option<Json>, String> {
-        let all = self.find(kind, namespace, &[], u32::MAX)?;
-        Ok(all.into_iter().find(|object| object["metadata"]["name"] == name))
-    }
-
-    fn find(
-        &self,
-        kind: &str,
-        namespace: &str,
-        labels: &[Requirement],
-        limit: u32,
-    ) -> Result<Vec<Json>, String> {
-        let fits = |object: &&Json| {
-            object["kind"].as_str() == kind.rsplit('/').next()
-                && (namespace.is_empty() || object["metadata"]["namespace"] == namespace)
-                && first_unmet(labels, &string_map(&object["metadata"]["labels"])).is_none()
-        };
-        Ok(self.iter().filter(fits).take(limit as usize).cloned().collect())
-    }
 }

@@ -19,6 +19,8 @@ use tokio_rustls::TlsAcceptor;
 use crate::{Response, tls};
 
 const MAX_CONNECTIONS: usize = 1024;
+/// rustls asks for 4 KiB at a time, which would be two system calls for most reviews.
+const READ_BYTES: usize = 32 << 10;
 /// For a handshake, and for a request's headers from their first byte.
 const STALL_SECONDS: u64 = 5;
 /// Longer than an API server keeps an idle connection, so that it never sends on one that is being closed.
@@ -52,7 +54,12 @@ pub(crate) async fn accept<H, F>(
         tokio::spawn(async move {
             let _permit = permit;
             let Some(acceptor) = acceptor else { return serve(stream, stop, handle).await };
-            match tokio::time::timeout(Duration::from_secs(STALL_SECONDS), acceptor.accept(stream)).await {
+            match tokio::time::timeout(
+                Duration::from_secs(STALL_SECONDS),
+                acceptor.accept(io::BufReader::with_capacity(READ_BYTES, stream)),
+            )
+            .await
+            {
                 Ok(Ok(stream)) => serve(stream, stop, handle).await,
                 Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
                     tracing::warn!(%peer, %error, "TLS failed")

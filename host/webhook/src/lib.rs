@@ -54,6 +54,9 @@ impl FrontEnd for Webhook {
         let Some(live) = server.live() else {
             return refuse(StatusCode::SERVICE_UNAVAILABLE, "the policies are not loaded yet");
         };
+        // Under load, requests then move through reading, evaluating and writing in bursts. That keeps each step's
+        // code in the processor's caches, and wakes a client once for many answers.
+        tokio::task::yield_now().await;
         let job = Arc::new(Job { live, body, mutates });
         let first = match job.clone() {
             job if job.body.bytes.len() <= SMALL_BYTES => Some(job.answer(Some(SMALL_BUDGET))),
@@ -63,7 +66,6 @@ impl FrontEnd for Webhook {
             Some(Err(SlowPolicy(name))) => self.lanes.run(Lane::Slow(name), move || job.answer(None)).await,
             done => done,
         };
-        // Under load, answers then leave in bursts, which spares most of the cost of waking their readers.
         tokio::task::yield_now().await;
         answer.and_then(Result::ok).unwrap_or_else(overloaded)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Child, Json, Lazy, Member, Repr};
+use super::{Child, Json, Lazy, Member, Repr, same_text};
 use crate::pointer;
 
 impl<T: Child> Lazy<T> {
@@ -41,7 +41,7 @@ impl Json {
     /// The value of `key`, to edit. An absent key is added last, as null.
     pub fn child(&mut self, key: &str) -> &mut Json {
         let members = self.members_mut();
-        let at = members.iter().position(|member| member.key() == key).unwrap_or_else(|| {
+        let at = members.iter().position(|member| same_text(member.key(), key)).unwrap_or_else(|| {
             members.push(Member { key: key.into(), value: Json::NULL });
             members.len() - 1
         });
@@ -58,7 +58,7 @@ impl Json {
 
     /// Removes `key` and gives its value.
     pub fn remove(&mut self, key: &str) -> Option<Json> {
-        let at = self.members().iter().position(|member| member.key() == key)?;
+        let at = self.members().iter().position(|member| same_text(member.key(), key))?;
         Some(self.members_mut().remove(at).value)
     }
 

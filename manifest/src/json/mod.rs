@@ -97,6 +97,13 @@ impl<T: Child> Lazy<T> {
     }
 }
 
+/// `a == b`, mostly without calling `memcmp`, which is slow in WebAssembly. Clones share their bytes.
+#[inline(always)]
+fn same_text(a: &str, b: &str) -> bool {
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    a.len() == b.len() && (a.as_ptr() == b.as_ptr() || (a.first() == b.first() && a == b))
+}
+
 fn after_separator(text: &str, at: usize) -> usize {
     scan::skip_space(text.as_bytes(), scan::skip_space(text.as_bytes(), at) + 1)
 }
@@ -232,7 +239,7 @@ impl Json {
 
     /// The value of `key`, telling an absent key from a null one.
     pub fn get(&self, key: &str) -> Option<&Json> {
-        self.members().iter().find(|member| member.key() == key).map(|member| &member.value)
+        self.members().iter().find(|member| same_text(member.key(), key)).map(|member| &member.value)
     }
 
     /// The member or item that one token of a JSON Pointer names.
@@ -273,9 +280,13 @@ impl Json {
         }
     }
 
-    /// Whether two containers can be seen to be equal without a look inside.
+    /// Whether two values can be seen to be equal without a look inside a container.
+    #[inline]
     pub(crate) fn shares_with(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
+            (Repr::Null, Repr::Null) => true,
+            (Repr::Bool(a), Repr::Bool(b)) => a == b,
+            (Repr::String(a), Repr::String(b)) | (Repr::Number(a), Repr::Number(b)) => same_text(a, b),
             (Repr::Array(a), Repr::Array(b)) => a.is_same(b),
             (Repr::Object(a), Repr::Object(b)) => a.is_same(b),
             _ => false,
@@ -304,10 +315,7 @@ impl PartialEq for Json {
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
             _ if self.shares_with(other) => true,
-            (Repr::Null, Repr::Null) => true,
-            (Repr::Bool(a), Repr::Bool(b)) => a == b,
-            (Repr::String(a), Repr::String(b)) => a == b,
-            (Repr::Number(a), Repr::Number(b)) => a == b || same_number(a, b),
+            (Repr::Number(a), Repr::Number(b)) => same_number(a, b),
             (Repr::Array(a), Repr::Array(b)) => a.children() == b.children(),
             (Repr::Object(a), Repr::Object(b)) => same_members(a.children(), b.children()),
             _ => false,
@@ -316,9 +324,11 @@ impl PartialEq for Json {
 }
 
 fn same_number(a: &str, b: &str) -> bool {
-    let is_exact = |text: &str| text.parse::<i64>().is_ok() || text.parse::<u64>().is_ok();
+    let is_integer = |text: &str| {
+        text != "-0" && text.len() <= 20 && !text.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
+    };
     let float = |text: &str| serde_json::from_str::<f64>(text).ok();
-    (!is_exact(a) || !is_exact(b) || float(a) == Some(0.0)) && float(a).is_some() && float(a) == float(b)
+    !(is_integer(a) && is_integer(b)) && float(a).is_some() && float(a) == float(b)
 }
 
 fn same_members(a: &[Member], b: &[Member]) -> bool {
@@ -342,10 +352,10 @@ impl<'a> Positions<'a> {
 
     pub(crate) fn find(&mut self, key: &str) -> Option<usize> {
         let members = self.members;
-        let found = if members.get(self.next).is_some_and(|member| member.key() == key) {
+        let found = if members.get(self.next).is_some_and(|member| same_text(member.key(), key)) {
             self.next
         } else if members.len() <= 32 {
-            members.iter().position(|member| member.key() == key)?
+            members.iter().position(|member| same_text(member.key(), key))?
         } else {
             let index = || {
                 let mut sorted = BTreeMap::new();

@@ -56,8 +56,8 @@ impl ResourceLimiter for State {
 impl types::Host for State {}
 
 impl log::Host for State {
-    fn write(&mut self, text: String) {
-        self.log.push_str(&text[..text.floor_char_boundary(MAX_LOG - self.log.len())]);
+    fn put(&mut self, character: char) {
+        self.log.extend((self.log.len() < MAX_LOG).then_some(character));
     }
 }
 

@@ -66,6 +66,14 @@ fn splice(document: &Document, new: &Json, style: Style) -> (String, bool) {
     splicer.finish()
 }
 
+/// `steps` with `may_differ` set only where the values do.
+fn exact(mut steps: Vec<Step>, old: &Json, new: &Json) -> Vec<Step> {
+    for step in steps.iter_mut().filter(|step| step.may_differ) {
+        step.may_differ = step.old.map(|at| diff::child(old, at)) != step.new.map(|at| diff::child(new, at));
+    }
+    steps
+}
+
 struct Edit {
     range: Range<usize>,
     text: String,
@@ -121,11 +129,14 @@ impl Splicer<'_> {
     fn update(&mut self, id: Id, old: &Json, new: &Json) {
         self.changed.push(id);
         let node = &self.tree[id];
-        let plan = diff::align(old, new).filter(|_| !node.irregular).and_then(|steps| match node.shape {
-            Shape::Map { .. } => Some(self.plan_map(id, &steps)),
-            Shape::List { .. } => Some(self.plan_list(id, &steps)),
-            _ => None,
-        });
+        let plan = diff::align(old, new)
+            .filter(|_| !node.irregular)
+            .map(|steps| exact(steps, old, new))
+            .and_then(|steps| match node.shape {
+                Shape::Map { .. } => Some(self.plan_map(id, &steps)),
+                Shape::List { .. } => Some(self.plan_list(id, &steps)),
+                _ => None,
+            });
         let Some(plan) = plan.filter(|plan| plan.written.iter().any(|entry| entry.stays)) else {
             return self.replace(id, old, new);
         };
@@ -145,7 +156,7 @@ impl Splicer<'_> {
         let mut before = 0;
         for step in steps {
             match (step.old, step.new) {
-                (Some(old), Some(new)) if step.changed => {
+                (Some(old), Some(new)) if step.may_differ => {
                     plan.updates.push((plan.written[old].value, old, new))
                 }
                 (Some(old), None) => plan.written[old].stays = false,
@@ -175,7 +186,7 @@ impl Splicer<'_> {
         let merged = || steps.iter().filter(|step| step.old.is_some_and(|old| !is_own(old)));
         let unmerges =
             plan.written.iter().any(|entry| is_merge(entry) && self.merges_any(entry.value, &removed));
-        let overridden = merged().filter(|step| step.changed || unmerges);
+        let overridden = merged().filter(|step| step.may_differ || unmerges);
         let overridden: BTreeSet<&str> =
             overridden.filter_map(|step| Some(entries[step.old?].name)).collect();
         for entry in &mut plan.written {
@@ -186,9 +197,9 @@ impl Splicer<'_> {
         for step in steps {
             match (step.old, step.new) {
                 (Some(old), Some(new)) if is_own(old) => {
-                    plan.updates.extend(step.changed.then_some((entries[old].value, old, new)));
+                    plan.updates.extend(step.may_differ.then_some((entries[old].value, old, new)));
                 }
-                (_, Some(child)) if step.changed || unmerges => {
+                (_, Some(child)) if step.may_differ || unmerges => {
                     plan.additions.push(Addition { before, child })
                 }
                 _ => {}

@@ -58,7 +58,7 @@ impl Guest for Unruly {
     }
 
     fn evaluate(plan: Vec<u8>, request: Request) -> Result<Response, String> {
-        std::panic::set_hook(Box::new(|panic| log::write(&panic.to_string())));
+        std::panic::set_hook(Box::new(|panic| panic.to_string().chars().for_each(log::put)));
         let settings = Json::from_valid(&String::from_utf8_lossy(&plan));
         let argument = settings["with"].str_or_empty();
         let record =
@@ -73,7 +73,7 @@ impl Guest for Unruly {
                 std::mem::forget(black_box(vec![0u8; 16 << 20]));
             },
             "chatter" => {
-                (0..1000).for_each(|_| log::write(&"\u{1b}[2J".repeat(1000)));
+                "\u{1b}[2J".repeat(100_000).chars().for_each(log::put);
                 panic!("done");
             }
             "patch" => Decision::Patch(argument.into()),
