@@ -75,3 +75,15 @@ fn a_name_cannot_forge_a_line_or_drive_the_terminal() {
     let pod = POD.replace("  name: web\nspec", "  name: \"a\\nerror: \\e[2J\"\nspec");
     render(&overrides("jsonpatch: [{path: /a/b}]"), "", &pod).fails(&["Pod a\\nerror: \\u{1b}[2J"]);
 }
+
+#[test]
+fn slips_of_pasting_and_typing_are_named() {
+    render(&mirror(), "", &format!("```yaml\n{POD}```\n")).fails(&["Markdown fence"]);
+    render(&mirror(), "", &POD.replacen(": ", ":\u{a0}", 1)).fails(&["non-breaking space"]);
+    for (kind, message) in
+        [("pod", "did you mean Pod?"), ("Pod.", "cannot be a kind"), ("Job", "in the group batch")]
+    {
+        render(&mirror(), "--strict", &format!("{POD}---\n{}", POD.replace("Pod", kind)))
+            .fails(&["<stdin>:10", message]);
+    }
+}

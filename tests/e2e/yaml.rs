@@ -168,7 +168,7 @@ fn scalars_are_read_as_kubectl_reads_them() {
     let scalars: String = LOOKALIKES.iter().map(|text| format!("- {text}\n")).collect();
     let others = "tags: [!!str 1, !!int '2', !!float 3, !x 4, !!binary aGk=]\nkeys: {on: a, 0x10: b, 1.5: c}\n\
         base: &b {k: 1, l: 1}\nfirst: {<<: [*b, {l: 2, m: 2}], k: 3}\nlast: {k: 3, <<: *b}\nend: |\n  no newline";
-    let input = format!("{HEAD}scalars:\n{scalars}{others}\n");
+    let input = format!("{HEAD}scalars:\n{scalars}{others}");
     assert_eq!(values(&render(&mirror(), "-o json", &input).passed()), kubectl_reads(&kubectl, &input));
 }
 

@@ -1,12 +1,8 @@
 //! Translates between an AdmissionReview v1 and an evaluation.
 
-use std::borrow::Cow;
-
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use sartor_manifest::{diff, pointer};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::{Effect, Failure, Json, Outcome, Request, Stage, Step, User, Verdict};
 
@@ -15,43 +11,6 @@ const API_VERSION: &str = "admission.k8s.io/v1";
 /// The API server asks for warnings no longer than this, and drops those past about this many.
 const WARNING_CHARACTERS: usize = 120;
 const MAX_WARNINGS: usize = 30;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Envelope<'a> {
-    api_version: Cow<'a, str>,
-    #[serde(borrow)]
-    request: Body<'a>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Body<'a> {
-    uid: String,
-    operation: Operation,
-    namespace: Option<String>,
-    sub_resource: Option<String>,
-    user_info: Option<UserInfo>,
-    #[serde(borrow)]
-    object: Option<&'a RawValue>,
-    #[serde(borrow)]
-    old_object: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-enum Operation {
-    Create,
-    Update,
-    Delete,
-    Connect,
-}
-
-#[derive(Deserialize)]
-struct UserInfo {
-    username: Option<String>,
-    groups: Option<Vec<String>>,
-}
 
 /// What an API server asks about one request.
 pub struct Review {
@@ -68,44 +27,38 @@ pub struct Review {
 impl Review {
     /// Reads an AdmissionReview. The error never quotes an object.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let invalid = |why: &dyn std::fmt::Display| format!("this is not an AdmissionReview v1: {why}");
-        let text = str::from_utf8(bytes).map_err(|error| invalid(&error))?;
-        let Envelope { api_version, request } =
-            serde_json::from_str(text).map_err(|error| invalid(&error))?;
-        if api_version != API_VERSION {
-            return Err(invalid(&format!("its apiVersion is not {API_VERSION}")));
+        let text = str::from_utf8(bytes).map_err(|error| error.to_string());
+        let review = text.and_then(Json::checked).and_then(|review| Ok(Self::read(&review)?));
+        review.map_err(|why| format!("this is not an AdmissionReview v1: {why}"))
+    }
+
+    fn read(review: &Json) -> Result<Self, &'static str> {
+        let request = &review["request"];
+        if review["apiVersion"] != API_VERSION {
+            return Err("its apiVersion is another");
         }
-        let read = |raw: Option<&RawValue>| match raw
-            .map(|raw| Json::from_valid_within_depth(raw.get()))
-            .transpose()?
-        {
-            Some(value) if !value.is_object() => {
-                Err(invalid(&format!("its object is {}", value.type_name())))
-            }
-            value => Ok(value),
+        let object = |key: &str, missing| Some(request[key].clone()).filter(Json::is_object).ok_or(missing);
+        let (new, old) = (object("object", "it has no object"), object("oldObject", "it has no oldObject"));
+        let (stage, object, old_object) = match request["operation"].str_or_empty() {
+            "CREATE" => (Stage::Create, Some(new?), None),
+            "UPDATE" => (Stage::Update, Some(new?), Some(old?)),
+            "DELETE" => (Stage::Delete, old.ok(), None),
+            "CONNECT" => (Stage::Create, None, None),
+            _ => return Err("its request has no known operation"),
         };
-        let (new, old) = (read(request.object)?, read(request.old_object)?);
-        let (stage, object, old_object) = match request.operation {
-            Operation::Create | Operation::Update if new.is_none() => {
-                return Err(invalid(&"it has no object"));
-            }
-            Operation::Update if old.is_none() => return Err(invalid(&"it has no oldObject")),
-            Operation::Create => (Stage::Create, new, None),
-            Operation::Update => (Stage::Update, new, old),
-            Operation::Delete => (Stage::Delete, old, None),
-            Operation::Connect => (Stage::Create, None, None),
+        let text = |value: &Json| value.str_or_empty().to_owned();
+        let user = |user: &Json| User {
+            name: text(&user["username"]),
+            groups: user["groups"].items().iter().map(text).collect(),
         };
         Ok(Self {
-            uid: request.uid,
+            uid: request["uid"].as_str().ok_or("its request has no uid")?.into(),
             object,
             old_object,
             stage,
-            namespace: request.namespace.unwrap_or_default(),
-            subresource: request.sub_resource.unwrap_or_default(),
-            user: request.user_info.map(|user| User {
-                name: user.username.unwrap_or_default(),
-                groups: user.groups.unwrap_or_default(),
-            }),
+            namespace: text(&request["namespace"]),
+            subresource: text(&request["subResource"]),
+            user: request.get("userInfo").map(user),
         })
     }
 

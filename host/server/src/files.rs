@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sartor::{LoadError, Policies, Runtime, Source};
+use sartor::{LoadError, Policies, Problem, Runtime, Source};
 
 use crate::stamp::{Stamp, Watch};
 
@@ -37,7 +37,17 @@ impl Files {
         let sources = Source::read(&self.paths);
         self.modules = sources.iter().flatten().flat_map(Source::module_files).collect();
         let before = before.and(Stamp::of(self.modules.clone()));
-        let policies = sources.and_then(|sources| Policies::load(runtime, &sources));
+        let policies =
+            sources.and_then(|sources| match sources.iter().find(|source| source.text.is_empty()) {
+                // A failed export or a write under way leaves this, and it would switch policies off.
+                Some(empty) => Err(Problem::new(
+                    &empty.name,
+                    0,
+                    "the file is empty; delete it, or leave a comment in it",
+                )
+                .into()),
+                None => Policies::load(runtime, &sources),
+            });
         (self.stamp() == before).then(|| {
             self.watch.read = before;
             policies

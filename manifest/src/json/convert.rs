@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{Json, Lazy, Member, Repr, scan};
+use super::validate::{Fault, validate};
+use super::{Json, Lazy, Member, Repr};
 use crate::MAX_DEPTH;
 use crate::text::{Document, Note};
 
@@ -15,14 +16,12 @@ impl Json {
         Ok(Document::parse_json(text)?.value().clone())
     }
 
-    /// As [`Json::from_valid`], for text that may nest deeper than [`MAX_DEPTH`].
-    pub fn from_valid_within_depth(text: &str) -> Result<Self, String> {
-        let is_too_deep = text.starts_with(['{', '['])
-            && scan::container_end_within(text.as_bytes(), 0, MAX_DEPTH as u32).is_none();
-        if is_too_deep {
-            Err(format!("maps and lists nest deeper than the limit of {MAX_DEPTH}"))
-        } else {
-            Ok(Self::from_valid(text))
+    /// Checks grammar and nesting, and reads no more. For programs that never repeat a key, as API servers.
+    pub fn checked(text: &str) -> Result<Self, String> {
+        match validate(text.as_bytes()) {
+            Ok(()) => Ok(Self::from_valid(text)),
+            Err(Fault::Grammar) => Err("it is not valid JSON".into()),
+            Err(Fault::Depth) => Err(format!("maps and lists nest deeper than the limit of {MAX_DEPTH}")),
         }
     }
 

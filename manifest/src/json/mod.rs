@@ -3,6 +3,7 @@
 mod convert;
 mod edit;
 pub(crate) mod scan;
+mod validate;
 mod write;
 
 use std::collections::BTreeMap;

@@ -4,8 +4,9 @@
 
 use wide::u8x16;
 
+#[inline(always)]
 pub(crate) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
-    while bytes.get(at).is_some_and(u8::is_ascii_whitespace) {
+    while let Some(b' ' | b'\n' | b'\r' | b'\t') = bytes.get(at) {
         at += 1;
     }
     at
@@ -39,14 +40,8 @@ pub(crate) fn literal_end(bytes: &[u8], start: usize) -> usize {
     length.map_or(bytes.len(), |length| start + length)
 }
 
-/// The position after the object or array that opens at `start`.
+/// The position after the object or array that opens at `start`. Takes 32 bytes a step, a bit for each.
 pub(crate) fn container_end(bytes: &[u8], start: usize) -> usize {
-    container_end_within(bytes, start, u32::MAX).unwrap_or(bytes.len())
-}
-
-/// The same, unless it nests deeper than `max_depth`. Takes 32 bytes a step, a bit for each.
-#[inline(always)]
-pub(crate) fn container_end_within(bytes: &[u8], start: usize, max_depth: u32) -> Option<usize> {
     let mut depth = 0u32;
     let mut in_string = 0u32;
     let mut first_is_escaped = 0u32;
@@ -70,7 +65,7 @@ pub(crate) fn container_end_within(bytes: &[u8], start: usize, max_depth: u32) -
         let (low, high) = (low | u8x16::splat(0x20), high | u8x16::splat(0x20));
         let opens = mask(low, high, b'{') & !quoted;
         let closes = mask(low, high, b'}') & !quoted;
-        if closes.count_ones() < depth && depth + opens.count_ones() <= max_depth {
+        if closes.count_ones() < depth {
             depth = depth + opens.count_ones() - closes.count_ones();
             continue;
         }
@@ -79,19 +74,19 @@ pub(crate) fn container_end_within(bytes: &[u8], start: usize, max_depth: u32) -
             let offset = brackets.trailing_zeros();
             brackets &= brackets - 1;
             if opens >> offset & 1 == 1 {
-                depth = Some(depth + 1).filter(|depth| *depth <= max_depth)?;
+                depth += 1;
             } else if depth <= 1 {
-                return Some(at + offset as usize + 1);
+                return at + offset as usize + 1;
             } else {
                 depth -= 1;
             }
         }
     }
-    Some(bytes.len())
+    bytes.len()
 }
 
 /// The position of the first byte that a JSON string must escape.
-#[inline]
+#[inline(always)]
 pub(crate) fn first_to_escape(bytes: &[u8]) -> Option<usize> {
     (0..bytes.len()).step_by(16).find_map(|at| {
         let lanes = load(bytes, at);

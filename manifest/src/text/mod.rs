@@ -14,6 +14,7 @@ mod tree;
 
 use crate::{Json, MAX_DEPTH, pointer};
 pub use emit::{to_pretty_json, to_yaml};
+use read_yaml::LastLine;
 pub use stream::{Piece, edit_stream, is_json_stream, join, split};
 use tree::Tree;
 
@@ -44,7 +45,12 @@ impl<'a> Document<'a> {
 
     /// Reads one YAML document. An empty one is null.
     pub fn parse_yaml(text: &'a str) -> Result<Self, Note> {
-        Self::of(read_yaml::read(text, 1)?)
+        Self::of(read_yaml::read(text, 1, LastLine::Ended)?)
+    }
+
+    /// As [`Document::parse_yaml`], for YAML that a string holds, whose last line may have no end.
+    pub fn parse_embedded(text: &'a str) -> Result<Self, Note> {
+        Self::of(read_yaml::read(text, 1, LastLine::AsWritten)?)
     }
 
     fn of(tree: Tree<'a>) -> Result<Self, Note> {

@@ -7,13 +7,21 @@ use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, StructureStyle,
 use super::tree::{Id, Quoting, Shape, Tree, line_end, next_line, skip_trivia};
 use super::{Note, scalar};
 
-pub(super) fn read(text: &str, first_line: usize) -> Result<Tree<'_>, Note> {
+/// kubectl ends every line of a file before parsing it. Programs that parse a string do not, which shortens a
+/// block scalar on the last line.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LastLine {
+    Ended,
+    AsWritten,
+}
+
+pub(super) fn read(text: &str, first_line: usize, last_line: LastLine) -> Result<Tree<'_>, Note> {
     let tree = Tree::new(text, first_line, false, crate::MAX_DEPTH)?;
     let cursor = text.len() - text.trim_start_matches('\u{feff}').len();
     let mut reader = Reader { tree, cursor, anchors: Vec::new() };
     // Where the specification and kubectl's parser differ, kubectl's reading is the one that counts.
     let options = granit_parser::options! {
-        block_scalar_eof_without_line_feed: true,
+        block_scalar_eof_without_line_feed: last_line == LastLine::AsWritten,
         block_scalar_indent_at_least_one: true,
     };
     for event in Parser::new_from_str_with_options(text, options) {
@@ -32,8 +40,15 @@ fn syntax_error(text: &str, first_line: usize, error: &ScanError) -> Note {
     let indent = &line[..line.len() - line.trim_start().len()];
     let remedy = if indent.contains('\t') {
         "; indent with spaces, not tabs"
-    } else if !indent.is_ascii() {
-        "; the line is indented with non-breaking spaces, so retype its indentation"
+    } else if line.starts_with("```") {
+        "; remove this Markdown fence"
+    } else if text.lines().take(marker.line()).any(|line| {
+        line.starts_with('\u{a0}')
+            || line.contains(":\u{a0}")
+            || line.contains("-\u{a0}")
+            || line.contains(" \u{a0}")
+    }) {
+        "; this line or one above has a non-breaking space, so retype its spaces"
     } else if line.contains("{{") {
         "; render the template first"
     } else {

@@ -27,7 +27,7 @@ impl<'a> Piece<'a> {
         Document::of(if self.is_json {
             read_json::read(self.text, self.line, MAX_DEPTH)?
         } else {
-            read_yaml::read(self.text, self.line)?
+            read_yaml::read(self.text, self.line, read_yaml::LastLine::Ended)?
         })
     }
 }

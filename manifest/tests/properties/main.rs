@@ -134,3 +134,23 @@ fn damaged_text_is_refused_or_spliced_rightly() {
         }
     }
 }
+
+#[test]
+fn validation_agrees_with_serde() {
+    let mut refused = 0;
+    for (seed, mut rng) in seeds() {
+        let value = values::any(&mut rng, 4);
+        let mut text = if rng.bool() { value.to_string() } else { format!("{value:#}") };
+        let at = text.floor_char_boundary(rng.usize(..=text.len()));
+        let damage = [
+            "", ",", ":", "\"", "\\", "\\u12", "{", "}", "[", "]", "\n", "\u{c}", "0", "-", ".", "e", "tru",
+            " 1",
+        ];
+        text.replace_range(at..text.floor_char_boundary(at + rng.usize(..2)), rng.choice(damage).unwrap());
+        let is_valid = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+        assert_eq!(Json::checked(&text).is_ok(), is_valid, "seed {seed}: {text}");
+        refused += usize::from(!is_valid);
+    }
+    let nested = |depth| Json::checked(&format!("{}{}", "[".repeat(depth), "]".repeat(depth)));
+    assert!(refused > 1000 && nested(100).is_ok() && nested(101).is_err());
+}

@@ -111,8 +111,10 @@ fn the_chart_installs_and_its_rights_are_enough() {
                     .kubectl("get -n sartor-system pods -l job-name=sartor-unregister -o json", "")
                     .passed(),
             )
-            .remove(0)["items"][0]
-                .take()
+            .remove(0)["items"]
+                .get(0)
+                .cloned()
+                .unwrap_or_default()
         };
         eventually("the hook has a Pod", || hook().is_object());
         let arguments: Vec<String> =

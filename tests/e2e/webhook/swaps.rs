@@ -108,6 +108,10 @@ fn a_new_target_or_module_is_taken_up_and_a_broken_one_is_not() {
     server.scratch.write("t.yaml", target("t", "", "to: b.test"));
     eventually("the target is new", || image() == "b.test/library/nginx");
 
+    server.scratch.write("p.yaml", "");
+    eventually("the empty file is reported", || server.policies()["errors"].to_string().contains("is empty"));
+    assert_eq!(image(), "b.test/library/nginx");
+    server.scratch.write("p.yaml", &uses);
     fs::remove_file(server.scratch.path("m.wasm")).unwrap();
     eventually("the loss is reported", || {
         server.policies()["errors"][0].as_str().is_some_and(|error| error.contains("cannot read"))

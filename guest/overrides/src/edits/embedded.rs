@@ -32,7 +32,9 @@ impl Editor<'_> {
             (Format::Json, _) if source.is_empty() => return Ok(String::new()),
             (Format::Json, _) => Json::parse(source).map_err(|note| note.to_string())?,
             (Format::Yaml, []) => Json::NULL,
-            (Format::Yaml, [only]) => only.parse().map_err(|note| note.to_string())?.value().clone(),
+            (Format::Yaml, [only]) => {
+                text::Document::parse_embedded(only.text).map_err(|note| note.to_string())?.value().clone()
+            }
             (Format::Yaml, _) => return Err("there are several YAML documents, and a patch takes one".into()),
         };
         self.patch(&mut document, operations)?;

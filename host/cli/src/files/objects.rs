@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use sartor::manifest::text::{self, Document};
+use sartor::manifest::workload::WORKLOADS;
 use sartor::{Json, Problem};
 
 use super::input::Input;
@@ -20,6 +21,23 @@ pub struct Object {
 impl Object {
     pub fn is_manifest(&self) -> bool {
         !self.value["kind"].str_or_empty().is_empty()
+    }
+
+    /// Why a pod-level rule would miss it, if it is plainly meant to be a workload.
+    pub fn mistaken_kind(&self) -> Option<String> {
+        let (kind, version) = (self.value["kind"].str_or_empty(), self.value["apiVersion"].str_or_empty());
+        match WORKLOADS.iter().find(|known| known.kind.eq_ignore_ascii_case(kind)) {
+            Some(known) if known.kind != kind => {
+                Some(format!("kind {kind:?} is unknown; did you mean {}?", known.kind))
+            }
+            Some(known) if !known.group.is_empty() && !version.contains('/') => {
+                Some(format!("apiVersion {version:?} has no {kind}; it is in the group {}", known.group))
+            }
+            _ if !kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') => {
+                Some(format!("{kind:?} cannot be a kind; retype it"))
+            }
+            _ => None,
+        }
     }
 
     /// Puts back the annotations by which Helm and kustomize track this object, if `new` has lost them.
@@ -80,8 +98,15 @@ fn collect(document: &Document, object: Object, objects: &mut Vec<Object>) {
         None if object.value.is_array() => ("", object.path.clone()),
         None => return objects.push(object),
     };
-    for ((item, line), at) in
-        document.value().at(&path).items().iter().zip(document.item_lines(&path)).zip(0..)
+    // Finding lines takes a pass over the document, so a List within a List gives its items its own.
+    let lines = if object.path.is_empty() { document.item_lines(&path) } else { Vec::new() };
+    for ((item, line), at) in document
+        .value()
+        .at(&path)
+        .items()
+        .iter()
+        .zip(lines.into_iter().chain(std::iter::repeat(object.line)))
+        .zip(0..)
     {
         // A copy of its own, since threads that count references to one text slow each other.
         let mut item = Object {

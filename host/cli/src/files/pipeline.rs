@@ -170,6 +170,9 @@ impl<'a> Pipeline<'a> {
             .for_each(|warning| note(Severity::Warning, warning.line, &warning.message));
         let (manifests, others): (Vec<_>, Vec<_>) =
             objects::of(&document).into_iter().partition(Object::is_manifest);
+        for object in &manifests {
+            object.mistaken_kind().inspect(|why| note(Severity::Warning, object.line, why));
+        }
         for other in others {
             match other.value.type_name() {
                 _ if other.value.is_object() => {

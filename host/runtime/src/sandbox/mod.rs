@@ -21,8 +21,8 @@ pub use module::Module;
 /// The contract, as wasmtime renders it.
 pub(crate) mod wit {
     wasmtime::component::bindgen!({ world: "module", ownership: Borrowing { duplicate_if_necessary: false } });
+    pub use self::sartor::policy::types::Operator;
     pub use exports::sartor::policy::policy::*;
-    pub use sartor::policy::types::Operator;
 }
 
 /// A module that is part of sartor.

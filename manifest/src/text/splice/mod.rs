@@ -28,7 +28,7 @@ pub(super) fn rewrite(document: &Document, new: &Json) -> String {
         if result.value == *new {
             return text;
         }
-        // A new line after a block scalar that ended the file lengthens it, for one.
+        // An edit can reach into a neighbouring block scalar, which a second splice then writes anew.
         if !style.block_scalars {
             let (mended, _) = splice(&result, new, style);
             if reread(&mended, style).is_some_and(|result| result.value == *new) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use sartor::manifest::text::to_yaml;
 use sartor::{Json, secrets};
-use similar::{ChangeTag, TextDiff};
+use similar::{Algorithm, ChangeTag, TextDiff};
 
 use crate::files::pipeline::{Evaluated, Processed};
 use crate::files::{input::Input, objects};
@@ -81,7 +81,10 @@ impl Hunks {
 
     fn of_texts(before: &str, after: &str, title: String) -> Self {
         // Past the time, the diff is still right but no longer the shortest.
-        let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(before, after);
+        let diff = TextDiff::configure()
+            .algorithm(Algorithm::Patience)
+            .timeout(Duration::from_secs(2))
+            .diff_lines(before, after);
         let hunks = diff.grouped_ops(3).into_iter().map(|group| {
             let (first, last) = (&group[0], &group[group.len() - 1]);
             let lines = group.iter().flat_map(|operation| diff.iter_changes(operation)).map(|line| {
