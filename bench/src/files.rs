@@ -8,15 +8,19 @@ use crate::measure::{Bench, median, objects, verdict};
 const SARTOR: &str = "sartor render -p files.yaml in.yaml";
 const YQ: &str = "yq --from-file edge.yq in.yaml";
 const KUSTOMIZE: &str = "kustomize build";
-const KYVERNO: &str = "kyverno apply kyverno.yaml --resource in.yaml --output kyverno-out.yaml";
+const KYVERNO: &str = "kyverno apply kyverno.yaml --resource in.yaml --output kyverno-out";
 
 pub fn beside_peers(bench: &Bench) -> Result<()> {
     for (count, least) in [(1, 1.0), (1000, 5.0)] {
         bench.write("in.yaml", &deployments(count))?;
         let ours = objects(&bench.output(SARTOR)?)?;
         ensure!(ours.len() == count && ours != objects(&deployments(count))?, "sartor did not do the job");
+        // Kyverno appends to the files of an earlier run.
+        let _ = std::fs::remove_dir_all(bench.path("kyverno-out"));
+        std::fs::create_dir(bench.path("kyverno-out"))?;
         bench.output(KYVERNO)?;
-        let kyverno = std::fs::read_to_string(bench.path("kyverno-out.yaml"))?;
+        let written = bench.path("kyverno-out").read_dir()?.map(|file| std::fs::read_to_string(file?.path()));
+        let kyverno = written.collect::<Result<Vec<_>, _>>()?.join("\n---\n");
         for (peer, output) in
             [("yq", bench.output(YQ)?), ("kustomize", bench.output(KUSTOMIZE)?), ("Kyverno", kyverno)]
         {
