@@ -128,7 +128,7 @@ fn align_items(old: &[Json], new: &[Json]) -> Vec<Step> {
     let (mut i, mut j) = (0, 0);
     while i < old.len() || j < new.len() {
         let (takes_old, takes_new) = next_step(&old[i..], &new[j..]);
-        let may_differ = !(takes_old && takes_new) || !old[i].shares_with(&new[j]);
+        let may_differ = !(takes_old && takes_new && old[i].shares_with(&new[j]));
         steps.push(Step { old: takes_old.then_some(i), new: takes_new.then_some(j), may_differ });
         i += usize::from(takes_old);
         j += usize::from(takes_new);
