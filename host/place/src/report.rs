@@ -11,9 +11,11 @@ use crate::eviction::CHECK_SECONDS;
 /// A table names this many nodes with one verdict, and counts the rest.
 const MAX_NAMED: usize = 20;
 
+type NodesByScore = BTreeMap<Reverse<i64>, Vec<usize>>;
+
 impl Placement<'_> {
     /// The feasible nodes by falling score, and the others by reason.
-    fn groups(&self) -> (BTreeMap<Reverse<i64>, Vec<usize>>, impl Iterator<Item = (&String, Vec<usize>)>) {
+    fn groups(&self) -> (NodesByScore, impl Iterator<Item = (&String, Vec<usize>)>) {
         let (mut ranking, mut ruled_out) =
             (BTreeMap::<_, Vec<usize>>::new(), vec![Vec::new(); self.reasons.len()]);
         for (node, verdict) in self.verdicts.iter().enumerate() {
