@@ -232,4 +232,12 @@ fn place_judges_the_rendered_workload() {
         "{table}"
     );
     scratch.sartor("place --nodes p.yaml", POD).fails(&["holds no Node"]);
+    for slip in ["kind: NODE", "kind: node", "kind: Node.", "knid: Node"] {
+        scratch.write("slip.yaml", format!("{{kind: Node, metadata: {{name: a}}}}\n---\n{slip}\n"));
+        scratch.sartor("place --nodes slip.yaml", POD).says(&["warning: slip.yaml:3: "]).passed();
+        scratch
+            .sartor("render -p p.yaml --context slip.yaml", POD)
+            .says(&["warning: slip.yaml:3: "])
+            .passed();
+    }
 }

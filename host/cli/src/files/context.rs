@@ -6,7 +6,7 @@ use sartor::manifest::text::Document;
 use sartor::{Json, Kind, Lookup, Objects, Query, Request, Subject};
 
 use super::{Job, objects};
-use crate::report::{Report, Severity};
+use crate::report::Report;
 
 /// The objects of each kind of which anything is known.
 pub struct Context(BTreeMap<Kind, Objects>);
@@ -15,22 +15,20 @@ impl Context {
     /// Gathers the objects of `kinds`. One in the input replaces its namesake in the context.
     pub fn gather(job: &Job, kinds: &[Kind], report: &mut Report) -> Self {
         let request = Request { namespace: &job.namespace, ..Request::default() };
-        let pick = |document: &Document| {
-            let all = objects::of(document)
-                .into_iter()
-                .map(|object| (Subject::of(&object.value, &request), object.value));
+        let pick = |document: &Document, all: Vec<objects::Object>| {
+            let all = all.into_iter().map(|object| (Subject::of(&object.value, &request), object.value));
             let wanted = all.filter(|(subject, _)| {
                 kinds.iter().any(|kind| kind.includes(subject.group(), &subject.kind))
             });
             (objects::item_kind(document.value()).map(String::from), wanted.collect::<Vec<_>>())
         };
-        let given = objects::map_documents(&job.context, pick).into_iter();
-        let given =
-            given.filter_map(|read| read.map_err(|problem| report.add(Severity::Error, problem)).ok());
+        let given = objects::map_checked(&job.context, report, pick).into_iter();
         // The input's faults are reported when it is evaluated.
-        let input = objects::map_documents(if kinds.is_empty() { &[] } else { &job.inputs }, pick)
-            .into_iter()
-            .flatten();
+        let input = objects::map_documents(if kinds.is_empty() { &[] } else { &job.inputs }, |document| {
+            pick(document, objects::of(document))
+        })
+        .into_iter()
+        .flatten();
 
         let mut known = BTreeMap::<Kind, Objects>::new();
         for (listed, found) in given.chain(input) {

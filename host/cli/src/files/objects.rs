@@ -23,7 +23,7 @@ impl Object {
         !self.value["kind"].str_or_empty().is_empty()
     }
 
-    /// Why a pod-level rule would miss it, if it is plainly meant to be a workload.
+    /// Why rules and lookups would miss it, if its kind is plainly a slip.
     pub fn mistaken_kind(&self) -> Option<String> {
         let (kind, version) = (self.value["kind"].str_or_empty(), self.value["apiVersion"].str_or_empty());
         match WORKLOADS.iter().find(|known| known.kind.eq_ignore_ascii_case(kind)) {
@@ -32,6 +32,12 @@ impl Object {
             }
             Some(known) if !known.group.is_empty() && !version.contains('/') => {
                 Some(format!("apiVersion {version:?} has no {kind}; it is in the group {}", known.group))
+            }
+            _ if let Some(meant) = ["Node", "NodePool"]
+                .into_iter()
+                .find(|meant| *meant != kind && meant.eq_ignore_ascii_case(kind)) =>
+            {
+                Some(format!("kind {kind:?} is unknown; did you mean {meant}?"))
             }
             _ if !kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') => {
                 Some(format!("{kind:?} cannot be a kind; retype it"))
@@ -126,11 +132,44 @@ fn collect(document: &Document, object: Object, objects: &mut Vec<Object>) {
     }
 }
 
-/// Every object in `inputs`. Each bad document is reported.
+/// Every object in `inputs`.
 pub fn all(inputs: &[Input], report: &mut Report) -> Vec<Json> {
-    let documents = map_documents(inputs, of).into_iter();
-    let read = documents.filter_map(|read| read.map_err(|problem| report.add(Severity::Error, problem)).ok());
-    read.flatten().map(|object| object.value).collect()
+    map_checked(inputs, report, |_, objects| objects)
+        .into_iter()
+        .flatten()
+        .map(|object| object.value)
+        .collect()
+}
+
+/// What `pick` makes of each document and its objects. Bad documents and slips in kinds are reported.
+pub fn map_checked<T: Send>(
+    inputs: &[Input],
+    report: &mut Report,
+    pick: impl Fn(&Document, Vec<Object>) -> T + Sync,
+) -> Vec<T> {
+    let slip = |object: &Object| {
+        let no_kind = (!object.is_manifest()).then(|| "this has no `kind`, so it is left out".into());
+        no_kind.or_else(|| object.mistaken_kind()).map(|why| (object.line, why))
+    };
+    let read = |document: &Document| {
+        let objects = of(document);
+        (objects.iter().filter_map(slip).collect::<Vec<_>>(), pick(document, objects))
+    };
+    let mut picked = Vec::new();
+    for input in inputs {
+        for document in map_documents(std::slice::from_ref(input), read) {
+            match document {
+                Ok((slips, found)) => {
+                    for (line, why) in slips {
+                        report.add(Severity::Warning, Problem::new(&input.name, line, why));
+                    }
+                    picked.push(found);
+                }
+                Err(problem) => report.add(Severity::Error, problem),
+            }
+        }
+    }
+    picked
 }
 
 /// What `pick` makes of each document of `inputs`, in order.
