@@ -7,6 +7,7 @@ RUN cargo build --release --locked --package sartor-cli && strip target/release/
 # The same Debian release as the build, for its glibc.
 FROM debian:bookworm-slim
 COPY --from=build /src/target/release/sartor /usr/local/bin/sartor
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY LICENSE /usr/share/doc/sartor/LICENSE
 ENV XDG_CACHE_HOME=/tmp/cache
 USER 65532:65532

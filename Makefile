@@ -1,7 +1,8 @@
 CARGO := scripts/cargo
 SARTOR := target/release/sartor
+PYTHON := target/tools/python/bin
 GUESTS := $(notdir $(wildcard guest/* tests/guests/*))
-TEST_TOOLS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm kustomize
+TEST_TOOLS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm kustomize oras cosign
 BENCH_TOOLS := go-yq kustomize kyverno-cli opa time wrk
 
 # Real manifests for the tests and the benchmark. Both say what they leave out without them.
@@ -18,16 +19,24 @@ build:
 test:
 	scripts/install-tools $(TEST_TOOLS) || [ -z "$$CI" ]
 	TOOLS=target/tools/helm3 scripts/install-tools kubernetes-helm=3 || [ -z "$$CI" ]
+	scripts/install-registry || [ -z "$$CI" ]
+	scripts/install-python-tools || [ -z "$$CI" ]
 	$(CARGO) test --workspace --locked
 
 lint:
 	scripts/install-tools shellcheck
 	target/tools/bin/shellcheck .ci/run scripts/*
+	scripts/install-python-tools
+	rm -rf target/python-bindings && $(PYTHON)/componentize-py --wit-path wit --world module bindings target/python-bindings
+	$(PYTHON)/ruff check --no-cache examples/python
+	MYPYPATH=target/python-bindings $(PYTHON)/mypy --strict --follow-imports=silent --cache-dir=target/mypy examples/python
+	rustfmt --check --edition 2024 host/cli/template/src/lib.rs
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
 	$(CARGO) clippy --target wasm32-unknown-unknown --locked $(GUESTS:%=--package sartor-%) -- -D warnings
 
 bench:
 	scripts/install-tools $(BENCH_TOOLS)
+	scripts/install-registry
 	$(CARGO) build --release --locked --package sartor-cli --package sartor-bench
 	target/release/sartor-bench $(ONLY)

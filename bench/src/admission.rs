@@ -12,9 +12,9 @@ use crate::measure::{Bench, median, verdict};
 
 const ROUNDS: usize = 3;
 
-struct Server {
+pub struct Server {
     child: Child,
-    address: String,
+    pub address: String,
     url: String,
 }
 
@@ -26,7 +26,7 @@ impl Drop for Server {
 
 impl Server {
     /// Returns once it listens. `line` has ADDRESS where that goes.
-    fn start(bench: &Bench, line: &str, path: &str) -> Result<Self> {
+    pub fn start(bench: &Bench, line: &str, path: &str) -> Result<Self> {
         let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string();
         let mut command = bench.command(&format!("taskset -c 0 {}", line.replace("ADDRESS", &address)));
         let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;

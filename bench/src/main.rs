@@ -8,6 +8,7 @@ mod fleet;
 mod http2;
 mod inputs;
 mod measure;
+mod oci;
 
 use anyhow::{Result, ensure};
 
@@ -15,13 +16,14 @@ use measure::Bench;
 
 type Section = fn(&Bench) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 7] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("files", files::beside_peers),
     ("real", files::real_manifests),
     ("shapes", files::other_shapes),
     ("targets", fleet::many_targets),
     ("policies", fleet::many_policies),
     ("place", fleet::placing),
+    ("oci", oci::cached_beside_local),
     ("admission", admission::beside_opa),
 ];
 

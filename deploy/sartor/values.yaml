@@ -53,6 +53,10 @@ tolerations: []
 affinity: {}
 podAnnotations: {}
 
-# For modules that policyFiles name by path.
+# For modules from registries, such as --allow-registry=registry.example.com/policies.
+extraArgs: []
+extraEnv: []
+
+# For modules that policyFiles name by path, and for keys, CAs and logins.
 extraVolumes: []
 extraVolumeMounts: []

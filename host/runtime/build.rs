@@ -19,8 +19,8 @@ fn main() -> Result<()> {
 
     let mut list = String::from("&[");
     for name in MODULES {
-        let library = format!("sartor_{}", name.replace('-', "_"));
-        let component = components.iter().find(|component| component.name == library);
+        let package = format!("sartor-{name}");
+        let component = components.iter().find(|component| component.package == package);
         let component = component.ok_or_else(|| anyhow::anyhow!("cargo did not build {name}"))?;
         let file = out.join(format!("{name}.wasm"));
         fs::write(&file, &component.bytes)?;

@@ -9,6 +9,7 @@ mod integrations;
 mod modules;
 mod policies;
 mod review;
+mod shipping;
 mod support;
 mod webhook;
 mod yaml;

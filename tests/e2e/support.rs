@@ -141,6 +141,18 @@ impl Scratch {
         scratch
     }
 
+    /// One whose cache starts with no downloads, and shares only compiled modules.
+    pub fn with_own_downloads() -> Self {
+        LazyLock::force(&WARM);
+        let scratch = Self::with(&[("cache/sartor/.keep", "")]);
+        std::os::unix::fs::symlink(
+            cache_home().join("sartor/compiled"),
+            scratch.path("cache/sartor/compiled"),
+        )
+        .unwrap();
+        scratch
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -157,8 +169,11 @@ impl Scratch {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         LazyLock::force(&WARM);
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env("HOME", self.0.path()).env("XDG_CACHE_HOME", cache_home());
-        command.env_remove("KUBECONFIG").env_remove("KUBERNETES_SERVICE_HOST");
+        command.current_dir(self.0.path()).env("HOME", self.0.path()).env(
+            "XDG_CACHE_HOME",
+            Some(self.path("cache")).filter(|own| own.exists()).unwrap_or_else(cache_home),
+        );
+        command.env_remove("DOCKER_CONFIG").env_remove("KUBECONFIG").env_remove("KUBERNETES_SERVICE_HOST");
         command
     }
 

@@ -62,8 +62,14 @@ spec:
             - --register={{ $name }}
             - --webhook-service={{ .Release.Namespace }}/{{ $name }}
             - --webhook-ca=/etc/sartor/tls/ca.crt
+            {{- range .Values.extraArgs }}
+            - {{ include "sartor.argument" . }}
+            {{- end }}
           env:
             - {name: XDG_CACHE_HOME, value: /var/cache}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - {name: webhook, containerPort: 8443}
             - {name: admin, containerPort: 8080}

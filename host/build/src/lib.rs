@@ -17,8 +17,8 @@ const PROFILE: [&str; 5] =
 
 /// One built module.
 pub struct Component {
-    /// The name of its library crate.
-    pub name: String,
+    /// The name of its package.
+    pub package: String,
     /// The component.
     pub bytes: Vec<u8>,
     /// The Makefile-style list of the sources that it was built from.
@@ -53,7 +53,7 @@ pub fn build(
             let mut encoder =
                 wit_component::ComponentEncoder::default().validate(true).module(&std::fs::read(module)?)?;
             components.push(Component {
-                name: message["target"]["name"].as_str().unwrap_or_default().into(),
+                package: package_name(message["package_id"].as_str().unwrap_or_default()).into(),
                 bytes: encoder
                     .encode()
                     .with_context(|| format!("cannot make a component of {}", module.display()))?,
@@ -62,4 +62,10 @@ pub fn build(
         }
     }
     Ok(components)
+}
+
+/// Cargo writes `URL#NAME@VERSION`, and leaves out a name that the URL ends with.
+fn package_name(id: &str) -> &str {
+    let (url, fragment) = id.rsplit_once('#').unwrap_or_default();
+    fragment.split_once('@').map_or_else(|| url.rsplit('/').next().unwrap_or(url), |(name, _)| name)
 }

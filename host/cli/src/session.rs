@@ -6,8 +6,9 @@ use anyhow::{Result, bail};
 use clap::Args;
 use rayon::prelude::*;
 use sartor::manifest::decode::suggestion;
-use sartor::{LoadError, Policies, PolicySet, Runtime, Scope, Source, Target};
+use sartor::{LoadError, Options, Policies, PolicySet, Runtime, Scope, Source, Target};
 
+use sartor_registry::{Modules, RegistryArgs};
 use sartor_server::Choice;
 
 use crate::report::{Report, Severity};
@@ -26,6 +27,12 @@ pub struct PolicyArgs {
     /// Gives the target a variable; may be repeated
     #[arg(long = "var", value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub vars: Vec<(String, String)>,
+    #[command(flatten)]
+    pub registry: RegistryArgs,
+}
+
+pub fn runtime(registry: &RegistryArgs) -> Result<Runtime> {
+    Ok(Runtime::new(Options { registry: Some(registry.modules()), ..Options::default() })?)
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
@@ -105,6 +112,10 @@ impl PolicyArgs {
 impl Choice for PolicyArgs {
     fn paths(&self) -> Vec<PathBuf> {
         self.policies.iter().cloned().chain(self.target_file().map(Into::into)).collect()
+    }
+
+    fn modules(&self) -> std::sync::Arc<Modules> {
+        self.registry.modules()
     }
 
     fn target_name(&self) -> Option<&str> {

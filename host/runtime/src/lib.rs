@@ -34,10 +34,11 @@ mod request;
 mod sandbox;
 pub mod secrets;
 mod set;
+mod trial;
 
 pub use coverage::Coverage;
 pub use error::{Failure, LoadError, Place, Problem};
-pub use load::{API_VERSION, Policies, Source, Target, policy_schema, read_text};
+pub use load::{API_VERSION, LOCK_FILE, Policies, Registry, Source, Target, policy_schema, read_text};
 pub use lookup::{Lookup, Objects, Query};
 pub use matching::{Kind, Subject};
 pub use outcome::{Denial, Effect, Outcome, Step, Verdict, Warning};
@@ -46,6 +47,7 @@ pub use request::{Request, Scope, Stage, User};
 pub use sandbox::{BUNDLED, Bundled, Limits, Module, Options, Runtime};
 pub use sartor_manifest::{self as manifest, Json};
 pub use set::{Policy, PolicySet};
+pub use trial::Trial;
 
 /// The kind, in [`API_VERSION`], of an object that stands for a systemd unit file and has its `path` and `text`.
 /// Only rules that name this kind get one.

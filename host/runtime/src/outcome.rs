@@ -23,6 +23,22 @@ pub struct Outcome<'a> {
 }
 
 impl Outcome<'_> {
+    /// Each policy that ran and has a candidate, with the object as that policy found it.
+    pub fn trials(&self) -> Vec<(&Policy, &Json)> {
+        let (mut trials, mut current) = (Vec::<(&Policy, &Json)>::new(), &self.original);
+        for step in &self.steps {
+            if step.policy.trial.is_some()
+                && trials.last().is_none_or(|(last, _)| last.position != step.policy.position)
+            {
+                trials.push((step.policy, current));
+            }
+            if let (Effect::Changed { after, .. }, false) = (&step.effect, step.policy.is_audit) {
+                current = after;
+            }
+        }
+        trials
+    }
+
     /// Whether the policies, taken together, changed the object.
     pub fn is_changed(&self) -> bool {
         self.object != self.original

@@ -14,7 +14,7 @@ use crate::load::{Entry, Foreign, Native};
 use crate::matching::{Index, Selector, parse_all};
 use crate::sandbox::wit;
 use crate::set::Rule;
-use crate::{Kind, LoadError, Module, Policies, Policy, PolicySet, Problem, Scope, Stage, Target};
+use crate::{Kind, LoadError, Module, Policies, Policy, PolicySet, Problem, Scope, Stage, Target, Trial};
 
 /// Prepared policies, to be joined with others by [`PolicySet::of`].
 #[derive(Clone)]
@@ -48,7 +48,7 @@ impl Policies {
         let foreign = self.foreign.par_iter().map(|group| preparer.foreign(group));
         let native = self.native.par_iter().with_min_len(8);
         let native =
-            native.map(|policy| preparer.native(policy).map_err(|invalid| policy.entry.problem(invalid)));
+            native.map(|policy| preparer.with_trial(policy).map_err(|invalid| policy.entry.problem(invalid)));
         LoadError::gather(foreign.chain(native).collect::<Vec<_>>()).map(Prepared)
     }
 }
@@ -95,13 +95,32 @@ fn policy(name: String, module: &Arc<Module>, entry: Option<&Entry>) -> Policy {
         rules: Vec::new(),
         pod_spec_paths: Vec::new(),
         why_idle: None,
+        trial: None,
         is_slow: Arc::default(),
     }
 }
 
 impl Preparer<'_> {
-    fn native(&self, native: &Native) -> Result<Batch, Invalid> {
-        let Native { entry, module, origin, .. } = native;
+    fn with_trial(&self, native: &Native) -> Result<Batch, Invalid> {
+        let mut batch = self.native(native, &native.module, native.origin.is_bundled())?;
+        if let Some((name, candidate)) = native.spec.candidate.clone().zip(native.candidate.clone()) {
+            // Alone and enforcing, so that an audit's findings are compared too.
+            let alone = |mut batch: Batch| {
+                (batch.policies[0].is_audit, batch.policies[0].skips_errors, batch.policies[0].is_slow) =
+                    Default::default();
+                PolicySet::of([Prepared(vec![batch])])
+            };
+            let prepared = candidate.and_then(|(module, origin)| {
+                self.native(native, &module, origin.is_bundled()).map_err(|invalid| invalid.to_string())
+            });
+            let sets = prepared.map(|candidate| [batch.clone(), candidate].map(alone));
+            batch.policies[0].trial = Some(Trial { module: name, sets }.into());
+        }
+        Ok(batch)
+    }
+
+    fn native(&self, native: &Native, module: &Arc<Module>, is_bundled: bool) -> Result<Batch, Invalid> {
+        let entry = &native.entry;
         let mut policy = Policy {
             is_audit: native.spec.mode == Mode::Audit,
             skips_errors: native.spec.on_error == OnError::Skip,
@@ -151,7 +170,7 @@ impl Preparer<'_> {
             stages,
             custom_workloads: policy.pod_spec_paths.iter().map(|(kind, _)| kind.clone()).collect(),
             own_namespace: self.scope.own_namespace.as_deref(),
-            granted: (!origin.is_bundled()).then_some(granted),
+            granted: (!is_bundled).then_some(granted),
         };
 
         let in_settings = |invalid: Invalid| invalid.under("/spec/settings");

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use crate::load::Entry;
 use crate::matching::{Condition, Index, Selector};
-use crate::{Kind, Module, Place, Request, Subject};
+use crate::{Kind, Module, Place, Request, Subject, Trial};
 
 /// Policies that are ready to run for one target. Any number of threads may share it.
 pub struct PolicySet {
@@ -30,6 +30,8 @@ pub struct Policy {
     pub skips_errors: bool,
     /// Whether it is another project's document.
     pub is_foreign: bool,
+    /// Its candidate module, if it names one.
+    pub trial: Option<Arc<Trial>>,
     /// Absent for the rules that stand for a foreign API group as a whole.
     pub(crate) entry: Option<Entry>,
     /// Its positions in the set's rules.

@@ -3,10 +3,11 @@
 use std::sync::atomic::Ordering;
 
 use hyper::StatusCode;
+use sartor::Policy;
 use serde_json::json;
 
 use crate::body::{Response, respond as with};
-use crate::{Server, lock};
+use crate::{Live, Server, lock};
 
 const TEXT: &str = "text/plain; charset=utf-8";
 
@@ -32,9 +33,18 @@ pub(crate) fn respond(server: &Server, path: &str) -> Response {
 
 fn policies(server: &Server) -> serde_json::Value {
     let live = server.live();
-    let policies = live.iter().flat_map(|live| live.set.policies()).filter(|policy| policy.is_document()).map(|policy| {
+    let describe = |live: &Live, policy: &Policy| {
         let module = json!({"name": policy.module.name, "version": policy.module.version, "digest": policy.module.digest});
-        json!({"name": policy.name, "module": module, "mode": if policy.is_audit { "audit" } else { "enforce" }, "idle": policy.why_idle})
+        let candidate = policy.trial.as_ref().map(|trial| {
+            let mut candidate = live.tallies[policy.position].json();
+            (candidate["module"], candidate["error"]) = (json!(trial.module), json!(trial.error()));
+            candidate
+        });
+        let mode = if policy.is_audit { "audit" } else { "enforce" };
+        json!({"name": policy.name, "module": module, "mode": mode, "idle": policy.why_idle, "candidate": candidate})
+    };
+    let policies = live.iter().flat_map(|live| {
+        live.set.policies().iter().filter(|policy| policy.is_document()).map(|policy| describe(live, policy))
     });
     let generation = live.as_ref().map_or(0, |live| live.generation);
     json!({"generation": generation, "policies": policies.collect::<Vec<_>>(), "errors": *lock(&server.errors)})

@@ -50,14 +50,18 @@ impl Lanes {
         let slot = tokio::time::timeout(WAIT_TIME, SLOW_JOBS.acquire()).await.ok()?.ok()?;
         let (sender, receiver) = oneshot::channel();
         let thread = std::thread::Builder::new().name("sartor-slow".into()).spawn(move || {
-            // On Linux this lowers the priority of one thread, for good; hence a thread for each job.
-            if cfg!(target_os = "linux") {
-                let _ = rustix::process::nice(10);
-            }
+            lower_priority();
             let _ = sender.send(job());
             drop((turn, slot));
         });
         thread.ok()?;
         receiver.await.ok()
+    }
+}
+
+/// On Linux this holds for one thread, and for good; hence a thread for each job.
+pub(crate) fn lower_priority() {
+    if cfg!(target_os = "linux") {
+        let _ = rustix::process::nice(10);
     }
 }

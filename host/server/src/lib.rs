@@ -12,6 +12,7 @@ mod metrics;
 mod mirror;
 mod reload;
 mod resources;
+mod shadow;
 mod stamp;
 mod tls;
 
@@ -26,6 +27,7 @@ use arc_swap::ArcSwapOption;
 use clap::Args;
 use hyper::body::Incoming;
 use sartor::{Limits, Lookup, Options, PolicySet, Runtime, Scope, Stage, Target};
+use sartor_registry::{Modules, WatchArgs};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
@@ -65,6 +67,8 @@ pub struct ServerArgs {
     /// How long to go on accepting requests after SIGTERM, while the cluster stops sending them
     #[arg(long, value_name = "SECONDS", default_value = "0")]
     drain_seconds: u32,
+    #[command(flatten)]
+    registries: WatchArgs,
 }
 
 /// The option that names sartor's own namespace.
@@ -97,6 +101,8 @@ fn address(text: &str) -> std::io::Result<SocketAddr> {
 pub trait Choice: Send + 'static {
     /// The files and folders to load.
     fn paths(&self) -> Vec<PathBuf>;
+    /// The way to registries.
+    fn modules(&self) -> Arc<Modules>;
     /// The name that the target goes by, if it has one.
     fn target_name(&self) -> Option<&str>;
     /// The target, given those that are loaded.
@@ -128,6 +134,7 @@ pub struct Live {
     /// The metrics of each policy, by its position.
     pub metrics: Vec<PolicyMetrics>,
     generation: u64,
+    tallies: Vec<shadow::Tally>,
 }
 
 /// The state that a front end shares with the admin port and the reloader.
@@ -180,11 +187,14 @@ pub fn run<F: FrontEnd>(arguments: ServerArgs, choice: impl Choice, front_end: F
     });
     // Whatever is wrong with the files is found before anything listens.
     let certificates = tls::Certificates::load(&arguments.tls, &server.metrics)?;
-    let runtime = Runtime::new(Options { limits, ..Options::default() })?;
+    let modules = choice.modules();
+    modules.watch(arguments.registries.clone());
+    let runtime = Runtime::new(Options { limits, registry: Some(modules.clone()), ..Options::default() })?;
     let _context = executor.enter();
     let reloader = reload::Reloader::start(
         server.clone(),
         runtime,
+        modules,
         Box::new(choice),
         arguments.own.scope(F::STAGES),
         arguments.resources,

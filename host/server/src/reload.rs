@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use sartor::{LoadError, Policies, PolicySet, Prepared, Runtime, Scope, Source, Target};
+use sartor_registry::Modules;
 use tokio::runtime::Handle;
 
 use crate::files::Files;
@@ -20,6 +21,7 @@ const LOOKUP_TIME: Duration = Duration::from_secs(10);
 pub(crate) struct Reloader {
     server: Arc<Server>,
     runtime: Runtime,
+    modules: Arc<Modules>,
     choice: Box<dyn Choice>,
     scope: Scope,
     executor: Handle,
@@ -39,6 +41,7 @@ impl Reloader {
     pub fn start(
         server: Arc<Server>,
         runtime: Runtime,
+        modules: Arc<Modules>,
         choice: Box<dyn Choice>,
         scope: Scope,
         with_resources: bool,
@@ -58,6 +61,7 @@ impl Reloader {
         let mut reloader = Self {
             server,
             runtime,
+            modules,
             choice,
             scope,
             executor,
@@ -87,7 +91,9 @@ impl Reloader {
     }
 
     fn poll(&mut self) {
-        let reloaded = self.files.is_due().then(|| self.files.load(&self.runtime)).flatten();
+        let has_new_modules = self.modules.take_news();
+        let reloaded =
+            (self.files.is_due() || has_new_modules).then(|| self.files.load(&self.runtime)).flatten();
         let mut must_prepare = reloaded.map(|loaded| self.loaded = loaded).is_some();
         if let Some((targets, _)) = &mut self.resources {
             must_prepare |= targets.refresh(false, &|source| load_target(&self.runtime, source));
@@ -111,7 +117,7 @@ impl Reloader {
                 let digest = prepared.policies().next().map(|policy| policy.module.digest.clone());
                 Ok((prepared, digest))
             };
-            must_swap |= policies.refresh(self.target != earlier_target, &load);
+            must_swap |= policies.refresh(has_new_modules || self.target != earlier_target, &load);
         }
         if must_swap {
             self.swap();
@@ -164,11 +170,13 @@ impl Reloader {
             self.server.metrics.swaps.inc() + 1,
             set.policies().iter().filter(|policy| policy.is_document()).count(),
         );
+        let tallies = set.policies().iter().map(|_| Default::default()).collect();
         self.server.live.store(Some(Arc::new(Live {
             set,
             lookup: self.mirrors.clone(),
             metrics,
             generation,
+            tallies,
         })));
         self.server.swaps.send_replace(());
         tracing::info!(generation, policies, "serving new policies");

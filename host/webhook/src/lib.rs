@@ -108,6 +108,9 @@ impl Job {
                         log(&step.policy.name, why, "skipped");
                     }
                 }
+                for (policy, found) in outcome.trials() {
+                    self.live.shadow(policy.position, found.clone(), &request);
+                }
                 if let Verdict::Deny(policy, denial) = &outcome.verdict {
                     log(&policy.name, denial, "denied");
                 }

@@ -41,6 +41,13 @@ fn resources_are_served_and_reported_on(plane: &ControlPlane, start: &dyn Fn() -
         reports("images", "did you mean `mirrors`?") && reports("local", "only a policy in a file")
     });
     assert_eq!(status("images")["observedGeneration"], 2);
+    plane.apply(
+        &(policy("barred", "module: 'oci://127.0.0.1:1/other/m:1'")
+            + &policy("allowed", "module: 'oci://127.0.0.1:1/team/m:1'")),
+    );
+    eventually("only one is looked for", || {
+        reports("barred", "--allow-registry") && reports("allowed", "not in the cache")
+    });
     plane.apply(&target("edge", "", "to: b.test"));
     let is_served = || {
         pod()["containers"][0]["image"] == "b.test/library/nginx"
@@ -99,7 +106,11 @@ fn the_chart_installs_and_its_rights_are_enough() {
         );
     }
     let _server = resources_are_served_and_reported_on(&plane, &|| {
-        plane.serve(Scratch::with(&[]), &account, "--resources --target edge")
+        plane.serve(
+            Scratch::with(&[]),
+            &account,
+            "--resources --target edge --offline --allow-registry 127.0.0.1:1/team",
+        )
     });
 
     std::thread::scope(|scope| {

@@ -5,5 +5,5 @@ mod cluster;
 mod control_plane;
 mod faults;
 mod reviews;
-mod server;
+pub mod server;
 mod swaps;

@@ -2,12 +2,13 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
+use sartor::Source;
 use sartor::manifest::text;
-use sartor::{Runtime, Source};
 
 use crate::files::FileArgs;
 use crate::files::rendered::Rendered;
 use crate::report::{Report, Status, print_results};
+use crate::session;
 
 /// Runs as a KRM function: a ResourceList in, a ResourceList out
 #[derive(Args)]
@@ -66,7 +67,8 @@ impl Krm {
                 directory: Some(".".into()),
             });
         }
-        let tailors = self.files.tailors(&Runtime::new(Default::default())?, &sources, false, report)?;
+        let tailors =
+            self.files.tailors(&session::runtime(&self.files.policy.registry)?, &sources, false, report)?;
         let job = self.files.job_for(tailors, inputs, report);
         Rendered::of(&job, None, report).map_or(Ok(()), |rendered| print_results(rendered.stream()))?;
         Ok(Status::Success)

@@ -5,6 +5,7 @@ mod diff;
 mod explain;
 mod helm;
 mod krm;
+mod module;
 mod place;
 mod render;
 mod schema;
@@ -27,6 +28,7 @@ pub enum Command {
     Serve(Box<serve::Serve>),
     Registration(serve::PrintRegistration),
     Unregister(serve::Unregister),
+    Module(module::Module),
     Krm(krm::Krm),
     #[command(subcommand)]
     Helm(helm::Helm),
@@ -52,6 +54,7 @@ impl Command {
             Self::Serve(command) => command.run(),
             Self::Registration(command) => command.run(report),
             Self::Unregister(command) => command.run(),
+            Self::Module(command) => command.run(),
             Self::Krm(command) => command.run(report),
             Self::Helm(command) => command.run(report),
             Self::Schema => print_results([schema::text()?]).map(|()| Status::Success),

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use sartor::Json;
 use sartor::manifest::text::to_yaml;
-use sartor::{Json, Runtime};
 use sartor_server::{FrontEnd, OwnNamespace, ServerArgs};
 use sartor_webhook::Webhook;
 use sartor_webhook::registration::{self, Registration};
 
 use crate::report::{Report, Status, print_results};
-use crate::session::PolicyArgs;
+use crate::session::{self, PolicyArgs};
 
 /// Serves policies as an admission webhook at /mutate and /validate, and swaps them as they change
 #[derive(Args)]
@@ -61,7 +61,7 @@ pub struct PrintRegistration {
 impl PrintRegistration {
     pub fn run(self, report: &mut Report) -> Result<Status> {
         self.registration.check()?;
-        let (runtime, scope) = (Runtime::new(Default::default())?, self.own.scope(Webhook::STAGES));
+        let (runtime, scope) = (session::runtime(&self.policy.registry)?, self.own.scope(Webhook::STAGES));
         let tailors = self.policy.tailors(&runtime, &self.policy.sources()?, &scope, false, report)?;
         let configuration = self.registration.configuration(&self.name, &tailors[0].set, &[])?;
         print_results([to_yaml(&Json::encode(&configuration))]).map(|()| Status::Success)

@@ -15,7 +15,7 @@ use crate::files::rendered::Rendered;
 use crate::files::{FileArgs, Job};
 use crate::present::{OutputArg, has_colour};
 use crate::report::{Report, Status, print_results, printable};
-use crate::session::PolicyArgs;
+use crate::session::{self, PolicyArgs};
 
 /// Runs each example case under a folder, and again on its own output
 #[derive(Args)]
@@ -37,6 +37,8 @@ pub struct Test {
     update: bool,
     #[command(flatten)]
     output: OutputArg,
+    #[command(flatten)]
+    registry: sartor_registry::RegistryArgs,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,7 +54,7 @@ struct Case {
 
 impl Test {
     pub fn run(self) -> Result<Status> {
-        let runtime = Runtime::new(Default::default())?;
+        let runtime = session::runtime(&self.registry)?;
         let (mut lines, mut failed, mut status) = (Vec::new(), 0, Status::Success);
         // The last case's modules stay loaded for the next.
         let mut previous = None;
@@ -87,7 +89,9 @@ impl Test {
     fn cases(&self) -> Result<Vec<PathBuf>> {
         let mut cases = Vec::new();
         let is_visible = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+            entry.depth() == 0
+                || !(entry.file_name().to_string_lossy().starts_with('.')
+                    || entry.path().join("CACHEDIR.TAG").exists())
         };
         for entry in
             walkdir::WalkDir::new(&self.directory).sort_by_file_name().into_iter().filter_entry(is_visible)

@@ -16,7 +16,7 @@ use clap::Args;
 use sartor::{Runtime, Scope, Source, Stage};
 
 use crate::report::Report;
-use crate::session::{PolicyArgs, Tailor};
+use crate::session::{self, PolicyArgs, Tailor};
 use input::Input;
 
 #[derive(Args, Clone, Default)]
@@ -66,7 +66,7 @@ impl FileArgs {
     /// Loads everything. Policies, context and what is under `spared` are no input when a folder holds them.
     pub fn job(&self, all_targets: bool, spared: &[PathBuf], report: &mut Report) -> Result<Job> {
         report.strict = self.strict;
-        let runtime = Runtime::new(Default::default())?;
+        let runtime = session::runtime(&self.policy.registry)?;
         let tailors = self.tailors(&runtime, &self.policy.sources()?, all_targets, report)?;
         Ok(self.job_for(tailors, self.inputs(spared, report), report))
     }

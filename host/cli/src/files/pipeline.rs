@@ -235,6 +235,17 @@ impl<'a> Pipeline<'a> {
                 Ok(outcome) if at < self.baselines => outcomes.push(outcome),
                 Ok(outcome) => {
                     outcome.warnings.iter().for_each(|warning| note(Severity::Warning, warning.to_string()));
+                    for (policy, trial, found) in outcome
+                        .trials()
+                        .into_iter()
+                        .filter_map(|(policy, found)| Some((policy, policy.trial.as_ref()?, found)))
+                    {
+                        let why = trial
+                            .error()
+                            .map(|why| format!("the candidate cannot run: {why}"))
+                            .or_else(|| trial.disagreement(found, &request));
+                        why.inspect(|why| note(Severity::Note, format!("policy {}: {why}", policy.name)));
+                    }
                     if let Verdict::Deny(policy, denial) = &outcome.verdict {
                         note(Severity::Denial, format!("policy {}: {denial}", policy.name));
                     }

@@ -1,12 +1,12 @@
 //! Reads policies and targets, and loads the modules that they name.
 
+mod origin;
 mod source;
 pub(crate) mod spec;
 mod target;
 pub(crate) mod variables;
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -15,6 +15,8 @@ use sartor_manifest::decode::suggestion;
 use sartor_manifest::workload::group_of;
 
 use crate::{BUNDLED, LoadError, Module, Problem, Runtime};
+use origin::Origin;
+pub use origin::{LOCK_FILE, Registry};
 pub(crate) use source::Entry;
 pub use source::{Source, read_text};
 use spec::Spec;
@@ -38,6 +40,8 @@ pub(crate) struct Native {
     pub spec: Spec,
     pub module: Arc<Module>,
     pub origin: Origin,
+    /// The module that is to run in its shadow, or why that does not load.
+    pub candidate: Option<Result<(Arc<Module>, Origin), String>>,
 }
 
 /// All documents of one other project's API group.
@@ -45,13 +49,6 @@ pub(crate) struct Foreign {
     pub entries: Vec<Entry>,
     pub module: Arc<Module>,
     pub is_bundled: bool,
-}
-
-/// Where a module comes from.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Origin {
-    Bundled(usize),
-    File(PathBuf),
 }
 
 impl Policies {
@@ -66,7 +63,12 @@ impl Policies {
                     targets.push((Target::read(&entry).map_err(placed)?, entry));
                 } else if entry.value["kind"] == "Policy" && entry.value["apiVersion"] == API_VERSION {
                     let spec = Spec::read(&entry).map_err(placed)?;
-                    specs.push((Origin::of(&spec.module, &entry).map_err(placed)?, spec, entry));
+                    let origin = Origin::of(&spec.module, entry.directory.as_deref());
+                    specs.push((
+                        origin.map_err(|why| placed(Invalid::new("/spec/module", why)))?,
+                        spec,
+                        entry,
+                    ));
                 } else {
                     others.push(entry);
                 }
@@ -85,7 +87,13 @@ impl Policies {
         let mut native = Vec::new();
         for (origin, spec, entry) in specs {
             match &modules[&origin] {
-                Ok(module) => native.push(Native { module: module.clone(), entry, spec, origin }),
+                Ok(module) => {
+                    let candidate = spec.candidate.as_ref().map(|name| {
+                        Origin::of(name, entry.directory.as_deref())
+                            .and_then(|origin| Ok((origin.load(runtime)?, origin)))
+                    });
+                    native.push(Native { module: module.clone(), entry, spec, origin, candidate });
+                }
                 Err(why) => problems
                     .push(entry.problem(Invalid::new("/spec/module", format!("{}: {why}", spec.module)))),
             }
@@ -113,61 +121,6 @@ impl Policies {
     /// Whether there is no policy at all.
     pub fn is_empty(&self) -> bool {
         self.native.is_empty() && self.foreign.is_empty()
-    }
-}
-
-impl Origin {
-    fn of(name: &str, entry: &Entry) -> Result<Self, Invalid> {
-        let refuse = |why: String| Err(Invalid::new("/spec/module", why));
-        if let Some(at) = BUNDLED.iter().position(|bundled| bundled.name == name) {
-            Ok(Self::Bundled(at))
-        } else if !is_path(name) {
-            let names = || BUNDLED.iter().map(|bundled| bundled.name);
-            let known = names().collect::<Vec<_>>().join(", ");
-            refuse(format!(
-                "unknown module `{name}`, expected {known} or a path such as ./file.wasm{}",
-                suggestion(name, names())
-            ))
-        } else if let Some(directory) = &entry.directory {
-            Ok(Self::File(directory.join(name)))
-        } else {
-            refuse("only a policy in a file may name a local file; use a bundled module".into())
-        }
-    }
-
-    fn load(&self, runtime: &Runtime) -> Result<Arc<Module>, String> {
-        match self {
-            Self::Bundled(at) => runtime.bundled(&BUNDLED[*at]),
-            Self::File(path) => {
-                let unreadable = |error| {
-                    format!("cannot read {}: {error}; paths start at the policy's folder", path.display())
-                };
-                runtime.module(&std::fs::read(path).map_err(unreadable)?)
-            }
-        }
-    }
-
-    pub fn is_bundled(&self) -> bool {
-        matches!(self, Self::Bundled(_))
-    }
-}
-
-fn is_path(module: &str) -> bool {
-    !module.contains("://") && (module.contains('/') || module.ends_with(".wasm"))
-}
-
-impl Source {
-    /// The components that its policies name, whether or not those load.
-    pub fn module_files(&self) -> Vec<PathBuf> {
-        let entries = Entry::all_of(self, &mut Vec::new()).into_iter().flatten();
-        let file = |entry: Entry| {
-            Some(
-                self.directory
-                    .as_ref()?
-                    .join(entry.value["spec"]["module"].as_str().filter(|name| is_path(name))?),
-            )
-        };
-        entries.filter_map(file).collect()
     }
 }
 

@@ -47,8 +47,10 @@ pub(crate) struct Metadata {
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Spec {
-    /// A bundled module's name, or the path of a component from the policy's folder.
+    /// A bundled module's name, the path of a component from the policy's folder, or oci://host/repo:tag.
     pub module: String,
+    /// Another module to run on the same objects with the same settings, only to see where the two differ.
+    pub candidate: Option<String>,
     /// The objects that the policy covers, of those that its module does.
     #[serde(default, rename = "match")]
     pub matches: Match,

@@ -57,7 +57,7 @@ impl types::Host for State {}
 
 impl log::Host for State {
     fn put(&mut self, character: char) {
-        self.log.extend((self.log.len() < MAX_LOG).then_some(character));
+        self.note(character);
     }
 }
 
@@ -79,6 +79,10 @@ impl lookup::Host for State {
 }
 
 impl State {
+    pub fn note(&mut self, character: char) {
+        self.log.extend((self.log.len() < MAX_LOG).then_some(character));
+    }
+
     fn query(
         &self,
         kind: &str,

@@ -3,6 +3,7 @@
 mod cache;
 mod imports;
 mod module;
+mod wasi;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use sha2::{Digest, Sha256};
 use wasmtime::component::Linker;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
+use crate::Registry;
 use cache::Cache;
 pub(crate) use imports::Terms;
 pub(crate) use module::Fault;
@@ -62,11 +64,17 @@ pub struct Options {
     pub limits: Limits,
     /// Where compiled modules are kept. One that cannot be used only makes starting slower.
     pub cache_dir: Option<PathBuf>,
+    /// Where `oci://` modules come from. Without it, policies cannot name any.
+    pub registry: Option<Arc<dyn Registry>>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { limits: Limits::default(), cache_dir: dirs::cache_dir().map(|cache| cache.join("sartor")) }
+        Self {
+            limits: Limits::default(),
+            cache_dir: dirs::cache_dir().map(|cache| cache.join("sartor")),
+            registry: None,
+        }
     }
 }
 
@@ -85,6 +93,7 @@ struct Shared {
     linker: Linker<imports::State>,
     limits: Limits,
     cache: Option<Cache>,
+    registry: Option<Arc<dyn Registry>>,
     /// By digest. A module is freed with the last set that uses it.
     loaded: Mutex<HashMap<String, Weak<Module>>>,
 }
@@ -105,7 +114,14 @@ impl Runtime {
             }
         })?;
         let cache = options.cache_dir.and_then(|directory| Cache::open(&directory.join("compiled"), &engine));
-        Ok(Self(Arc::new(Shared { engine, linker, limits: options.limits, cache, loaded: Mutex::default() })))
+        Ok(Self(Arc::new(Shared {
+            engine,
+            linker,
+            limits: options.limits,
+            cache,
+            registry: options.registry,
+            loaded: Mutex::default(),
+        })))
     }
 
     /// What one call may use.
@@ -121,6 +137,16 @@ impl Runtime {
     /// Loads a bundled module.
     pub fn bundled(&self, module: &Bundled) -> Result<Arc<Module>, String> {
         self.load(module.bytes, module.digest)
+    }
+
+    pub(crate) fn fetched(
+        &self,
+        reference: &str,
+        lock: Option<&std::path::Path>,
+    ) -> Result<Arc<Module>, String> {
+        let (bytes, digest) =
+            self.0.registry.as_ref().ok_or("this program cannot fetch modules")?.fetch(reference, lock)?;
+        self.load(&bytes, &digest)
     }
 
     fn load(&self, bytes: &[u8], digest: &str) -> Result<Arc<Module>, String> {

@@ -6,8 +6,11 @@ use wasmtime::component::Component;
 use wasmtime::{PoolConcurrencyLimitError, Store, Trap};
 
 use super::imports::{State, Terms};
-use super::{Limits, Shared, TICK, wit};
+use super::{Limits, Shared, TICK, wasi, wit};
 use crate::{Json, Stage};
+
+/// The version in `wit/policy.wit`.
+const CONTRACT: &str = "0.1.0";
 
 /// A loaded policy module.
 pub struct Module {
@@ -17,6 +20,10 @@ pub struct Module {
     pub version: String,
     /// The digest of the component.
     pub digest: String,
+    /// The version of the contract that it was built for.
+    pub contract: String,
+    /// The interfaces that it imports.
+    pub imports: Vec<String>,
     /// The JSON Schema of its settings.
     pub settings_schema: Json,
     /// The other projects' documents that it takes, each as `group/Kind`.
@@ -52,16 +59,40 @@ impl From<String> for Fault {
 impl Module {
     pub(super) fn load(shared: &Shared, bytes: &[u8], digest: &str) -> Result<Self, String> {
         let component = compile(shared, bytes, digest)?;
-        let linked = shared.linker.instantiate_pre(&component).and_then(wit::ModulePre::new);
-        let linked =
-            linked.map_err(|error| format!("it does not fit the contract sartor:policy@0.1: {error:#}"))?;
+        let (engine, outline) = (&shared.engine, component.component_type());
+        let imports = outline.imports(engine).map(|(name, _)| name.to_owned()).collect();
+        let contract = outline
+            .exports(engine)
+            .find_map(|(name, _)| name.strip_prefix("sartor:policy/policy@"))
+            .unwrap_or(CONTRACT)
+            .to_owned();
+        if contract.split('.').take(2).ne(CONTRACT.split('.').take(2)) {
+            return Err(format!(
+                "it is built for the contract sartor:policy@{contract}, and this sartor runs {CONTRACT}; build it again, or use another sartor"
+            ));
+        }
+        let mut linker = shared.linker.clone();
+        let linked = wasi::add_to(&mut linker, &component)
+            .and_then(|()| linker.instantiate_pre(&component))
+            .and_then(wit::ModulePre::new);
+        let linked = linked
+            .map_err(|error| format!("it does not fit the contract sartor:policy@{CONTRACT}: {error:#}"))?;
         let instances = Instances { linked, limits: shared.limits };
         let description = instances.call(Terms::default(), |guest, store| guest.call_describe(store));
         let wit::Description { name, version, settings_schema, foreign_kinds } =
             description.map_err(|fault| fault.message)?;
         let settings_schema =
             Json::parse(&settings_schema).map_err(|note| format!("its schema is unusable: {note}"))?;
-        Ok(Self { name, version, digest: digest.into(), settings_schema, foreign_kinds, instances })
+        Ok(Self {
+            name,
+            version,
+            digest: digest.into(),
+            contract,
+            imports,
+            settings_schema,
+            foreign_kinds,
+            instances,
+        })
     }
 
     pub(crate) fn limits(&self) -> &Limits {

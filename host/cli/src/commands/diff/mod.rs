@@ -13,7 +13,7 @@ use crate::files::FileArgs;
 use crate::files::pipeline::{Evaluated, Pipeline};
 use crate::present::{Found, OutputArg, change_json, changes, has_colour};
 use crate::report::{Report, Status, print_results};
-use crate::session::{PolicyArgs, Tailor};
+use crate::session::{self, PolicyArgs, Tailor};
 pub use hunks::Hunks;
 
 /// Shows what policies would change, and exits 1 if anything
@@ -44,7 +44,7 @@ struct Variant {
 impl Diff {
     pub fn run(self, report: &mut Report) -> Result<Status> {
         report.strict = self.files.strict;
-        let runtime = Runtime::new(Default::default())?;
+        let runtime = session::runtime(&self.files.policy.registry)?;
         let new = self.files.tailors(&runtime, &self.files.policy.sources()?, self.all_targets, report)?;
         let mut tailors = self.baselines(&runtime, &new)?;
         let baselines = tailors.len();
