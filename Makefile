@@ -2,8 +2,9 @@ CARGO := scripts/cargo
 SARTOR := target/release/sartor
 PYTHON := target/tools/python/bin
 GUESTS := $(notdir $(wildcard guest/* tests/guests/*))
-TEST_TOOLS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm kustomize oras cosign
-BENCH_TOOLS := go-yq kustomize kyverno-cli opa time wrk
+CLUSTER_TOOLS := etcd kubernetes-server=1.34.3
+TEST_TOOLS := $(CLUSTER_TOOLS) kubernetes-client=1.34.3 kubernetes-helm kustomize oras cosign
+BENCH_TOOLS := $(CLUSTER_TOOLS) go-yq kustomize kyverno-cli opa time wrk
 
 # Real manifests for the tests and the benchmark. Both say what they leave out without them.
 export SARTOR_CORPUS ?= $(abspath ../shared/corpus)
@@ -19,7 +20,7 @@ build:
 test:
 	scripts/install-tools $(TEST_TOOLS) || [ -z "$$CI" ]
 	TOOLS=target/tools/helm3 scripts/install-tools kubernetes-helm=3 || [ -z "$$CI" ]
-	scripts/install-registry || [ -z "$$CI" ]
+	scripts/install-debian || [ -z "$$CI" ]
 	scripts/install-python-tools || [ -z "$$CI" ]
 	$(CARGO) test --workspace --locked
 
@@ -37,6 +38,6 @@ lint:
 
 bench:
 	scripts/install-tools $(BENCH_TOOLS)
-	scripts/install-registry
+	scripts/install-debian
 	$(CARGO) build --release --locked --package sartor-cli --package sartor-bench
 	target/release/sartor-bench $(ONLY)

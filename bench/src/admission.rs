@@ -1,70 +1,24 @@
 //! `sartor serve` beside OPA: TLS, 16 connections, the server on one core and the load on another.
 
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use sartor_manifest::{Json, patch};
 
 use crate::measure::{Bench, median, verdict};
+use crate::server::{Server, take_turns};
 
-const ROUNDS: usize = 3;
+const URLS: [&str; 2] = ["https://ADDRESS/mutate", "https://ADDRESS/v0/data/pod_defaults/main"];
 
-pub struct Server {
-    child: Child,
-    pub address: String,
-    url: String,
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
-}
-
-impl Server {
-    /// Returns once it listens. `line` has ADDRESS where that goes.
-    pub fn start(bench: &Bench, line: &str, path: &str) -> Result<Self> {
-        let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string();
-        let mut command = bench.command(&format!("taskset -c 0 {}", line.replace("ADDRESS", &address)));
-        let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let server = Self { child, url: format!("https://{address}{path}"), address };
-        let started = Instant::now();
-        while TcpStream::connect(&server.address).is_err() {
-            ensure!(started.elapsed() < Duration::from_secs(30), "{line} does not listen");
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        Ok(server)
-    }
-
-    /// The review's object with this server's patch.
-    fn admits(&self, bench: &Bench, review: &Json) -> Result<Json> {
-        let answer = bench.output(&format!("curl -fsS --noproxy * --cacert tls.crt -H content-type:application/json --data-binary @review.json {}", self.url))?;
-        let encoded =
-            Json::parse(&answer)?["response"]["patch"].as_str().context("there is no patch")?.to_owned();
-        let operations = String::from_utf8(base64::prelude::BASE64_STANDARD.decode(encoded)?)?;
-        patch::apply(&review["request"]["object"], &operations, 0).map_err(anyhow::Error::msg)
-    }
-
-    /// Requests a second, and the 99th percentile in milliseconds.
-    fn load(&self, bench: &Bench) -> Result<[f64; 2]> {
-        let output = bench
-            .output(&format!("taskset -c 1 wrk -t1 -c16 -d3s --timeout 10s -s review.lua {}", self.url))?;
-        let figures: Vec<f64> =
-            output.lines().last().unwrap_or_default().split(' ').map(str::parse).collect::<Result<_, _>>()?;
-        ensure!(figures.len() == 3 && figures[2] == 0.0, "requests failed: {output}");
-        Ok([figures[0], figures[1]])
-    }
-
-    fn resident_mib(&self) -> Result<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let kib = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
-        Ok(kib.context("no VmRSS")? / 1024.0)
-    }
+/// The review's object with this server's patch.
+fn admitted(bench: &Bench, server: &Server, url: &str, review: &Json) -> Result<Json> {
+    let url = url.replace("ADDRESS", &server.address);
+    let answer = bench.output(&format!("curl -fsS --noproxy * --cacert tls.crt -H content-type:application/json --data-binary @review.json {url}"))?;
+    let encoded =
+        Json::parse(&answer)?["response"]["patch"].as_str().context("there is no patch")?.to_owned();
+    let operations = String::from_utf8(base64::prelude::BASE64_STANDARD.decode(encoded)?)?;
+    patch::apply(&review["request"]["object"], &operations, 0).map_err(anyhow::Error::msg)
 }
 
 const SARTOR: &str = "sartor serve -p pods.yaml --listen ADDRESS --admin-listen 127.0.0.1:0 --tls-cert tls.crt --tls-key tls.key";
@@ -77,8 +31,7 @@ pub fn beside_opa(bench: &Bench) -> Result<()> {
     bench.write("review.json", &small.text())?;
     let first_answer = || {
         let started = Instant::now();
-        Server::start(bench, SARTOR, "/mutate")?
-            .admits(bench, &small)
+        admitted(bench, &Server::start(bench, SARTOR)?, URLS[0], &small)
             .map(|_| started.elapsed().as_secs_f64() * 1e3)
     };
     first_answer()?;
@@ -88,8 +41,7 @@ pub fn beside_opa(bench: &Bench) -> Result<()> {
         verdict(start < 100.0, "under 100 ms")
     );
 
-    let servers =
-        [Server::start(bench, SARTOR, "/mutate")?, Server::start(bench, OPA, "/v0/data/pod_defaults/main")?];
+    let servers = [Server::start(bench, SARTOR)?, Server::start(bench, OPA)?];
     for (size, variables) in [("4 KB", 0), ("100 KB", 1600), ("1 MB", 16_000)] {
         let mut review = small.clone();
         let variable = |n| {
@@ -105,19 +57,13 @@ pub fn beside_opa(bench: &Bench) -> Result<()> {
             .extend((0..variables).map(variable));
         bench.write("review.json", &review.text())?;
         ensure!(
-            servers[0].admits(bench, &review)? == servers[1].admits(bench, &review)?,
+            admitted(bench, &servers[0], URLS[0], &review)?
+                == admitted(bench, &servers[1], URLS[1], &review)?,
             "OPA and sartor disagree"
         );
-        let mut samples: [[Vec<f64>; 2]; 2] = Default::default();
-        for at in (0..2 * ROUNDS).map(|turn| turn % 2) {
-            servers[at]
-                .load(bench)?
-                .into_iter()
-                .zip(&mut samples[at])
-                .for_each(|(figure, all)| all.push(figure));
-        }
-        let [[rate, tail], [opa_rate, opa_tail]] = samples.map(|figures| figures.map(median));
-        let (memory, opa_memory) = (servers[0].resident_mib()?, servers[1].resident_mib()?);
+        let [[rate, tail], [opa_rate, opa_tail]] =
+            take_turns(|at| servers[at].load(bench, "-c16 -s review.lua", URLS[at]))?;
+        let (memory, opa_memory) = (servers[0].mib("VmRSS")?, servers[1].mib("VmRSS")?);
         println!(
             "{size}: sartor {rate:.0}/s, p99 {tail:.2} ms, {memory:.0} MiB; OPA {opa_rate:.0}/s, p99 {opa_tail:.2} ms, {opa_memory:.0} MiB; {:.1}x",
             rate / opa_rate
@@ -133,8 +79,11 @@ pub fn beside_opa(bench: &Bench) -> Result<()> {
                 verdict(rate >= 5.0 * opa_rate, "5x"),
                 verdict(memory < 40.0, "under 40 MiB")
             );
-            let multiplexed =
-                crate::http2::rate(&servers[0].url, &bench.path("tls.crt"), review.to_string())?;
+            let multiplexed = crate::http2::rate(
+                &URLS[0].replace("ADDRESS", &servers[0].address),
+                &bench.path("tls.crt"),
+                review.to_string(),
+            )?;
             println!("  HTTP/2, 16 streams on one connection: sartor {multiplexed:.0}/s");
         }
     }

@@ -5,10 +5,12 @@
 mod admission;
 mod files;
 mod fleet;
+mod gateway;
 mod http2;
 mod inputs;
 mod measure;
 mod oci;
+mod server;
 
 use anyhow::{Result, ensure};
 
@@ -16,7 +18,7 @@ use measure::Bench;
 
 type Section = fn(&Bench) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 8] = [
+const SECTIONS: [(&str, Section); 9] = [
     ("files", files::beside_peers),
     ("real", files::real_manifests),
     ("shapes", files::other_shapes),
@@ -25,6 +27,7 @@ const SECTIONS: [(&str, Section); 8] = [
     ("place", fleet::placing),
     ("oci", oci::cached_beside_local),
     ("admission", admission::beside_opa),
+    ("gateway", gateway::beside_nginx),
 ];
 
 fn main() -> Result<()> {

@@ -35,7 +35,7 @@ impl Bench {
 
     /// A command line whose words have no spaces in them.
     pub fn command(&self, line: &str) -> Command {
-        let folders = ["target/release", "target/tools/bin"]
+        let folders = ["target/release", "target/tools/bin", "scripts"]
             .map(|folder| self.repository.join(folder).display().to_string());
         let mut words = line.split_whitespace();
         let mut command = Command::new(words.next().unwrap_or_default());

@@ -2,9 +2,9 @@
 
 use anyhow::{Result, ensure};
 
-use crate::admission::Server;
 use crate::inputs::{deployments, policy};
 use crate::measure::{Bench, verdict};
+use crate::server::Server;
 
 pub fn cached_beside_local(bench: &Bench) -> Result<()> {
     let uses = |module: &str| {
@@ -15,7 +15,7 @@ pub fn cached_beside_local(bench: &Bench) -> Result<()> {
     bench.write("registry.yaml", "{version: 0.1, storage: {inmemory: {}}}")?;
     bench.output("sartor module export overrides -o m.wasm")?;
     let registry =
-        Server::start(bench, "env REGISTRY_HTTP_ADDR=ADDRESS docker-registry serve registry.yaml", "")?;
+        Server::start(bench, "env REGISTRY_HTTP_ADDR=ADDRESS docker-registry serve registry.yaml")?;
     let reference = format!("oci://{}/overrides:1", registry.address);
     bench.write("locked/p.yaml", &uses(&reference))?;
     bench.output(&format!("sartor module push m.wasm {reference}"))?;

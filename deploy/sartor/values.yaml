@@ -33,8 +33,36 @@ certManager:
 # PEM text. If set, only callers with a certificate from this CA are served.
 clientCA: ""
 
-replicas: 2
+replicas: 2 # of the webhook
 drainSeconds: 5
+
+webhook:
+  enabled: true
+  extraArgs: []
+
+gateway:
+  enabled: false
+  replicas: 2
+  upstreams: [https://kubernetes.default.svc]
+  allowViewPatches: "" # status or all
+  serviceType: ClusterIP
+  # The further names and IP addresses by which clients reach it, for its certificate.
+  hosts: []
+  addresses: []
+  tls:
+    existingSecret: "" # must hold tls.crt and tls.key
+  extraArgs: []
+
+controller:
+  enabled: false
+  replicas: 2
+  allowRollouts: false
+  dryRun: false
+  # The resources that it may watch and patch.
+  reconciles:
+    - {apiGroups: [""], resources: [nodes, pods, configmaps]}
+    - {apiGroups: [apps.openyurt.io], resources: [yurtstaticsets]}
+  extraArgs: []
 
 # About 40 MiB when idle, up to 64 MiB of request bodies, and up to 128 MiB for each running module call.
 resources:

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use anyhow::Result;
-use sha2::{Digest, Sha256};
+
+#[path = "src/stored.rs"]
+#[allow(dead_code, reason = "only the digest is needed")]
+mod stored;
 
 const MODULES: [&str; 5] = ["overrides", "tolerations", "server-address", "placement", "nodepool"];
 
@@ -24,7 +27,7 @@ fn main() -> Result<()> {
         let component = component.ok_or_else(|| anyhow::anyhow!("cargo did not build {name}"))?;
         let file = out.join(format!("{name}.wasm"));
         fs::write(&file, &component.bytes)?;
-        let digest = format!("sha256:{:x}", Sha256::digest(&component.bytes));
+        let digest = stored::digest(&component.bytes);
         write!(list, "Bundled {{ name: {name:?}, digest: {digest:?}, bytes: include_bytes!({file:?}) }},")?;
 
         let sources = fs::read_to_string(&component.dependency_file)?.replace("\\ ", "\0");

@@ -13,7 +13,7 @@ pub mod toleration;
 pub mod workload;
 
 pub use decode::Invalid;
-pub use json::{Json, Member};
+pub use json::{Json, Member, frames};
 
 /// The deepest nesting of maps and lists that sartor reads or writes.
 pub const MAX_DEPTH: usize = 100;

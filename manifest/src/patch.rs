@@ -132,3 +132,32 @@ pub fn replace(root: &mut Json, path: &str, value: Json) -> Result<(), String> {
     *root.pointer_mut(path).ok_or(ABSENT)? = value;
     Ok(())
 }
+
+/// Makes the field at `path` be `value`, or absent. Missing parents are made as maps.
+pub fn put(root: &mut Json, path: &str, value: Option<&Json>) {
+    match value {
+        _ if root.pointer(path) == value => {}
+        Some(value) => {
+            let place = pointer::tokens(path).fold(root, |parent, key| match pointer::index(&key) {
+                Some(at) if at < parent.items().len() => &mut parent.items_mut()[at],
+                _ => parent.child(&key),
+            });
+            *place = value.clone();
+        }
+        None => drop(remove(root, path)),
+    }
+}
+
+/// A JSON Patch or merge patch that an API server applies to this version of `stored` alone.
+pub fn pinned(mut patch: Json, stored: &Json) -> Json {
+    const PATH: &str = "/metadata/resourceVersion";
+    if patch.is_array() {
+        // Replacing it with a stale version gives 409, where a failed `test` would give 422.
+        let mut pin = Json::object([("op", "replace"), ("path", PATH)]);
+        pin.set("value", stored.at(PATH).clone());
+        patch.items_mut().push(pin);
+    } else {
+        put(&mut patch, PATH, stored.pointer(PATH));
+    }
+    patch
+}

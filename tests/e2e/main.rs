@@ -2,8 +2,10 @@
 
 mod bad_input;
 mod conformance;
+mod controller;
 mod corpus;
 mod files;
+mod gateway;
 mod idempotence;
 mod integrations;
 mod modules;

@@ -49,3 +49,11 @@ spec:
                   description: The last version that loaded, which serves while there is an error.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                gateway:
+                  description: The same four fields, as the gateway finds them.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                controller:
+                  description: The same four fields, as the controller finds them.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true

@@ -4,13 +4,24 @@
 {{- $name | replace "." "-" | trunc 52 | trimSuffix "-" -}}
 {{- end -}}
 
-{{- define "sartor.tlsSecret" -}}
-{{- .Values.tls.existingSecret | default (printf "%s-tls" (include "sartor.name" .)) -}}
+{{/* The enabled servers, each with its component, name, replicas and, if it has a port, its certificate. */}}
+{{- define "sartor.servers" -}}
+{{- $name := include "sartor.name" . -}}
+{{- $all := list
+  (merge (dict "component" "webhook" "name" $name "replicas" .Values.replicas "tls" .Values.tls) .Values.webhook)
+  (merge (dict "component" "gateway" "name" (printf "%s-gateway" $name)) .Values.gateway)
+  (merge (dict "component" "controller" "name" (printf "%s-controller" $name)) .Values.controller) -}}
+{{- $enabled := list -}}
+{{- range $server := $all -}}
+{{- if $server.enabled -}}
+{{- if $server.tls -}}
+{{- $_ := set $server "secret" ($server.tls.existingSecret | default (printf "%s-tls" $server.name)) -}}
+{{- $_ = set $server "hosts" (prepend ($server.hosts | default list) (printf "%s.%s.svc" $server.name $.Release.Namespace)) -}}
 {{- end -}}
-
-{{/* The name by which the API server checks the certificate. */}}
-{{- define "sartor.host" -}}
-{{ include "sartor.name" . }}.{{ .Release.Namespace }}.svc
+{{- $enabled = append $enabled $server -}}
+{{- end -}}
+{{- end -}}
+{{- toJson $enabled -}}
 {{- end -}}
 
 {{- define "sartor.labels" -}}
@@ -20,11 +31,10 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service | quote }}
 {{- end -}}
 
-{{/* Selects the server's Pods, and not the hook's. */}}
+{{/* With a component, selects one server's Pods. */}}
 {{- define "sartor.selector" -}}
 app.kubernetes.io/name: sartor
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/component: webhook
 {{- end -}}
 
 {{/* One argument. A kubelet expands $(NAME) and $$ in arguments, so each $ is doubled. */}}

@@ -1,19 +1,5 @@
-{{- if .Values.certManager.enabled }}
+{{- if and .Values.certManager.enabled (not .Values.certManager.issuerRef) }}
 {{- $name := include "sartor.name" . }}
-apiVersion: cert-manager.io/v1
-kind: Certificate
-metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "sartor.labels" . | nindent 4 }}
-spec:
-  secretName: {{ include "sartor.tlsSecret" . }}
-  dnsNames: [{{ include "sartor.host" . }}]
-  usages: [digital signature, server auth]
-  privateKey: {algorithm: ECDSA, size: 256, encoding: PKCS8, rotationPolicy: Always}
-  issuerRef: {{- .Values.certManager.issuerRef | default (dict "name" (printf "%s-ca" $name)) | toYaml | nindent 4 }}
-{{- if not .Values.certManager.issuerRef }}
----
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
@@ -46,5 +32,4 @@ metadata:
   labels: {{- include "sartor.labels" . | nindent 4 }}
 spec:
   selfSigned: {}
-{{- end }}
 {{- end }}

@@ -10,3 +10,6 @@
 {{- if not (or .Values.customResources .Values.policyFiles) }}
 {{- fail "there is no source of policies; set customResources or policyFiles" }}
 {{- end }}
+{{- if not (include "sartor.servers" . | fromJsonArray) }}
+{{- fail "nothing would run; enable the webhook, the gateway or the controller" }}
+{{- end }}

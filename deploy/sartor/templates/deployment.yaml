@@ -1,24 +1,29 @@
-{{- $name := include "sartor.name" . -}}
+{{- range $server := include "sartor.servers" . | fromJsonArray }}
+{{- with $ }}
+{{- $isWebhook := eq $server.component "webhook" }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: {{ $name }}
+  name: {{ $server.name }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "sartor.labels" . | nindent 4 }}
 spec:
-  replicas: {{ int .Values.replicas }}
+  replicas: {{ int $server.replicas }}
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
     matchLabels: {{- include "sartor.selector" . | nindent 6 }}
+      app.kubernetes.io/component: {{ $server.component }}
   template:
     metadata:
       labels: {{- include "sartor.selector" . | nindent 8 }}
+        app.kubernetes.io/component: {{ $server.component }}
       {{- with .Values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ $name }}
+      serviceAccountName: {{ $server.name }}
       # The API server waits at most 30 seconds for an answer.
       terminationGracePeriodSeconds: {{ add .Values.drainSeconds 30 }}
       {{- include "sartor.pod" . | nindent 6 }}
@@ -28,12 +33,13 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- include "sartor.selector" . | nindent 14 }}
+              app.kubernetes.io/component: {{ $server.component }}
           matchLabelKeys: [pod-template-hash]
       containers:
         - name: sartor
           {{- include "sartor.container" . | nindent 10 }}
           args:
-            - serve
+            - {{ ternary "serve" $server.component $isWebhook }}
             {{- if .Values.policyFiles }}
             - --policy=/etc/sartor/policies
             {{- end }}
@@ -50,19 +56,39 @@ spec:
             {{- $text := ternary $value (toJson $value) (kindIs "string" $value) }}
             - {{ include "sartor.argument" (printf "--var=%s=%s" $key $text) }}
             {{- end }}
-            - --listen=0.0.0.0:8443
             - --admin-listen=0.0.0.0:8080
+            - --own-namespace={{ .Release.Namespace }}
+            {{- if $server.tls }}
+            - --listen=0.0.0.0:8443
             - --tls-cert=/etc/sartor/tls/tls.crt
             - --tls-key=/etc/sartor/tls/tls.key
+            - --drain-seconds={{ int .Values.drainSeconds }}
+            {{- end }}
+            {{- if $isWebhook }}
             {{- if .Values.clientCA }}
             - --client-ca=/etc/sartor/client-ca/ca.crt
             {{- end }}
-            - --own-namespace={{ .Release.Namespace }}
-            - --drain-seconds={{ int .Values.drainSeconds }}
-            - --register={{ $name }}
-            - --webhook-service={{ .Release.Namespace }}/{{ $name }}
+            - --register={{ $server.name }}
+            - --webhook-service={{ .Release.Namespace }}/{{ $server.name }}
             - --webhook-ca=/etc/sartor/tls/ca.crt
-            {{- range .Values.extraArgs }}
+            {{- else if eq $server.component "gateway" }}
+            {{- range $server.upstreams }}
+            - {{ include "sartor.argument" (printf "--upstream=%s" .) }}
+            {{- end }}
+            - --upstream-ca=/var/run/secrets/kubernetes.io/serviceaccount/ca.crt
+            {{- with $server.allowViewPatches }}
+            - --allow-view-patches={{ . }}
+            {{- end }}
+            {{- else }}
+            - --lease={{ .Release.Namespace }}/{{ $server.name }}
+            {{- if $server.allowRollouts }}
+            - --allow-rollouts
+            {{- end }}
+            {{- if $server.dryRun }}
+            - --dry-run
+            {{- end }}
+            {{- end }}
+            {{- range concat .Values.extraArgs ($server.extraArgs | default list) }}
             - {{ include "sartor.argument" . }}
             {{- end }}
           env:
@@ -71,7 +97,9 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
-            - {name: webhook, containerPort: 8443}
+            {{- if $server.tls }}
+            - {name: {{ $server.component }}, containerPort: 8443}
+            {{- end }}
             - {name: admin, containerPort: 8080}
           # A new Pod compiles its modules first.
           startupProbe:
@@ -91,7 +119,9 @@ spec:
           # No subPath: such a mount never sees an update.
           volumeMounts:
             - {name: cache, mountPath: /var/cache}
+            {{- if $server.tls }}
             - {name: tls, mountPath: /etc/sartor/tls, readOnly: true}
+            {{- end }}
             {{- if .Values.policyFiles }}
             - {name: policies, mountPath: /etc/sartor/policies, readOnly: true}
             {{- end }}
@@ -104,22 +134,28 @@ spec:
       volumes:
         - name: cache
           emptyDir: {}
+        {{- if $server.tls }}
         - name: tls
           secret:
-            secretName: {{ include "sartor.tlsSecret" . | quote }}
+            secretName: {{ quote $server.secret }}
             # Naming the keys makes a missing one an event on the Pod.
             items:
               - {key: tls.crt, path: tls.crt}
               - {key: tls.key, path: tls.key}
+              {{- if $isWebhook }}
               - {key: ca.crt, path: ca.crt}
+              {{- end }}
+        {{- end }}
         {{- if .Values.policyFiles }}
         - name: policies
-          configMap: {name: {{ $name }}-policies}
+          configMap: {name: {{ include "sartor.name" . }}-policies}
         {{- end }}
         {{- if .Values.clientCA }}
         - name: client-ca
-          configMap: {name: {{ $name }}-client-ca}
+          configMap: {name: {{ include "sartor.name" . }}-client-ca}
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+{{- end }}
+{{- end }}

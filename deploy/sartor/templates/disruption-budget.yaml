@@ -1,7 +1,10 @@
+{{- range $server := include "sartor.servers" . | fromJsonArray }}
+{{- with $ }}
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  name: {{ include "sartor.name" . }}
+  name: {{ $server.name }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "sartor.labels" . | nindent 4 }}
 spec:
@@ -9,3 +12,6 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {{- include "sartor.selector" . | nindent 6 }}
+      app.kubernetes.io/component: {{ $server.component }}
+{{- end }}
+{{- end }}

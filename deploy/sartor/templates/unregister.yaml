@@ -1,4 +1,5 @@
-{{- $name := include "sartor.name" . -}}
+{{- if .Values.webhook.enabled }}
+{{- $name := include "sartor.name" . }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -55,3 +56,4 @@ spec:
           resources:
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 128Mi}
+{{- end }}

@@ -3,6 +3,7 @@
 mod address;
 mod configs;
 mod pods;
+mod service;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -40,6 +41,8 @@ impl Module for ServerAddress {
                 rewrite.texts(object, "stringData", false)?;
                 rewrite.texts(object, "data", true)?;
             }
+            "Service" if context.pod_specs.is_empty() => rewrite.service(object),
+            "EndpointSlice" => rewrite.endpoint_slice(object),
             "SystemdUnit" => rewrite.unit(object),
             _ => {
                 context.each_pod_spec(object, |spec, _| {

@@ -35,6 +35,7 @@ pub enum Site {
     Kubeadm,
     Kubeconfig,
     Env,
+    Service,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -73,6 +74,10 @@ impl Settings {
             "the kubeconfig site needs `from`, so that another cluster's credentials are never sent to this one"
         } else if sites.contains(&Site::ClusterInfo) && setup.stages.contains(&Stage::Read) {
             "cluster-info cannot be rewritten on reads, as that breaks its signatures; change the stored object"
+        } else if sites.contains(&Site::Service) && setup.stages != [Stage::Read] {
+            "the API server undoes edits of its Service, so that site needs `match.stages: [read]` and `match.clients`"
+        } else if sites.contains(&Site::Service) && !first.is_ip() {
+            "the service site needs an IP address, and the first of `servers` is a host name"
         } else {
             return Ok(Plan { first, list, sites, flags: self.flags, from: self.from.0 });
         };
@@ -93,6 +98,11 @@ impl Plan {
         let of_site = |site: &Site| match site {
             Site::Yurthub => pods(),
             Site::Env => vec![Selector::pods()],
+            Site::Service => vec![Selector {
+                namespace: Some("default".into()),
+                name: Some("kubernetes".into()),
+                ..Selector::kinds(["/Service", "discovery.k8s.io/EndpointSlice"])
+            }],
             Site::KubeProxy => vec![config_map("kube-proxy")],
             Site::ClusterInfo => vec![config_map("cluster-info")],
             Site::Kubeadm => {

@@ -111,3 +111,26 @@ fn addresses_that_could_break_out_are_refused() {
         assert!(matches!(result, Err(Stop::Error(why)) if why.starts_with("servers[0]")), "{server}");
     }
 }
+
+#[test]
+fn the_service_site_is_a_view_with_one_address_of_the_right_family() {
+    let settings = "{servers: '169.254.2.1:10268', sites: [service]}";
+    let view = |settings: &str, text: &str| {
+        let object = yaml(text);
+        let context = sartor_sdk::testing::context(&object, sartor_sdk::Stage::Read, Vec::new());
+        sartor_sdk::testing::evaluate::<ServerAddress>(settings, &object, &context)
+    };
+    let service = "{kind: Service, spec: {clusterIP: 10.0.0.1, clusterIPs: [10.0.0.1], ports: [{name: x, port: 1}, {name: https, port: 443}]}}";
+    let expected = service.replace("10.0.0.1", "169.254.2.1").replace("443", "10268");
+    assert_eq!(view(settings, service), Ok(yaml(&expected)));
+
+    let slice = "{kind: EndpointSlice, addressType: IPv4, endpoints: [{addresses: [a]}, {addresses: [b]}], ports: [{name: https, port: 6443}]}";
+    let seen = view(settings, slice).unwrap();
+    assert_eq!(seen["endpoints"], yaml("[{addresses: [169.254.2.1], conditions: {ready: true}}]"));
+    assert_eq!(seen["ports"][0]["port"].as_i64(), Some(10268));
+    assert!(matches!(view(settings, &slice.replace("IPv4", "IPv6")), Err(Stop::NotApplicable(_))));
+
+    let refuses = |result, part: &str| matches!(result, Err(Stop::Error(why)) if why.contains(part));
+    assert!(refuses(render::<ServerAddress>(settings, service), "match.stages: [read]"));
+    assert!(refuses(view("{servers: hub.test, sites: [service]}", service), "needs an IP address"));
+}

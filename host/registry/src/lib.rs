@@ -8,11 +8,12 @@ mod store;
 mod watch;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use oci_client::manifest::OciImageManifest;
+use parking_lot::Mutex;
 
 pub use lock::Lock;
 use reference::{Name, Prefix, Version};

@@ -16,7 +16,7 @@ use oci_client::{Client, Reference, RegistryOperation};
 use serde_json::json;
 
 use crate::reference::Name;
-use crate::store::digest_of;
+
 use crate::{MODULE_TYPE, RegistryArgs};
 
 const MAX_MODULE_BYTES: i64 = 128 << 20;
@@ -184,7 +184,7 @@ impl Remote {
         // With a fixed time, the same component always gets the same digest.
         let outline = json!({"imports": module.imports, "exports": [format!("sartor:policy/policy@{}", module.contract)]});
         let config = json!({"created": "1970-01-01T00:00:00Z", "architecture": "wasm", "os": "wasip2", "layerDigests": [module.digest], "component": outline}).to_string();
-        let descriptor = |media_type, bytes: &[u8]| json!({"mediaType": media_type, "digest": digest_of(bytes), "size": bytes.len()});
+        let descriptor = |media_type, bytes: &[u8]| json!({"mediaType": media_type, "digest": sartor::stored::digest(bytes), "size": bytes.len()});
         let mut layer = descriptor(MODULE_TYPE, bytes);
         let title: String =
             module.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
@@ -202,14 +202,19 @@ impl Remote {
                 .map(|part| Ok(part.into()));
             self.call(
                 transfer_time(blob.len()),
-                self.client.push_blob_stream(&image, parts, &digest_of(blob), Some(blob.len() as u64)),
+                self.client.push_blob_stream(
+                    &image,
+                    parts,
+                    &sartor::stored::digest(blob),
+                    Some(blob.len() as u64),
+                ),
             )?;
         }
         self.call(
             ANSWER_TIME,
             self.client.push_manifest_raw(&image, manifest.clone(), OCI_IMAGE_MEDIA_TYPE.parse()?),
         )?;
-        Ok(digest_of(manifest.as_bytes()))
+        Ok(sartor::stored::digest(manifest.as_bytes()))
     }
 
     /// It shows only on a terminal.

@@ -1,17 +1,12 @@
 //! The cache of manifests and components, by digest. Failing to write it costs only a later download.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use sha2::{Digest, Sha256};
+use sartor::stored::{self, digest as digest_of};
 
 #[derive(Debug)]
 pub(crate) struct Store(Option<PathBuf>);
-
-pub(crate) fn digest_of(bytes: &[u8]) -> String {
-    format!("sha256:{:x}", Sha256::digest(bytes))
-}
 
 impl Store {
     pub fn in_user_cache() -> Self {
@@ -39,17 +34,14 @@ impl Store {
         std::fs::read(self.path(folder, key)?).ok()
     }
 
-    /// By renaming, so that neither a kill nor another run can leave half a file.
     pub fn put_note(&self, folder: &str, key: &str, bytes: &[u8]) -> Option<()> {
         let path = self.path(folder, key)?;
         std::fs::create_dir_all(path.parent()?).ok()?;
-        let mut file = tempfile::NamedTempFile::new_in(path.parent()?).ok()?;
-        file.write_all(bytes).ok()?;
-        file.persist(path).ok().map(drop)
+        stored::replace(&path, bytes).ok()
     }
 
     /// Keys come from registries, so they are hashed and never used as paths.
     fn path(&self, folder: &str, key: &str) -> Option<PathBuf> {
-        Some(self.0.as_ref()?.join(folder).join(format!("{:x}", Sha256::digest(key))))
+        Some(self.0.as_ref()?.join(folder).join(digest_of(key.as_bytes()).trim_start_matches("sha256:")))
     }
 }

@@ -1,7 +1,7 @@
 //! What a server adds: tags that move only when asked to, and failed downloads tried again in the background.
 
 use std::collections::HashMap;
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
@@ -34,7 +34,7 @@ pub(crate) struct Watched {
 impl Modules {
     /// From now on each name is resolved once, and later only by a thread that this starts.
     pub fn watch(self: &Arc<Self>, arguments: WatchArgs) {
-        *self.watched() =
+        *self.watched.lock() =
             Some(Watched { allowed: arguments.allow_registry, known: HashMap::new(), has_news: false });
         let (modules, period) =
             (self.clone(), arguments.poll_seconds.map(|seconds| Duration::from_secs(seconds.get().into())));
@@ -51,23 +51,19 @@ impl Modules {
 
     /// Whether loading policies again would give other modules.
     pub fn take_news(&self) -> bool {
-        self.watched().as_mut().is_some_and(|watched| std::mem::take(&mut watched.has_news))
-    }
-
-    fn watched(&self) -> MutexGuard<'_, Option<Watched>> {
-        self.watched.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.watched.lock().as_mut().is_some_and(|watched| std::mem::take(&mut watched.has_news))
     }
 
     pub(crate) fn is_allowed_in_resources(&self, name: &Name) -> bool {
-        self.watched().iter().flat_map(|watched| &watched.allowed).any(|prefix| prefix.covers(name))
+        self.watched.lock().iter().flat_map(|watched| &watched.allowed).any(|prefix| prefix.covers(name))
     }
 
     /// The module that `name` stands for. A failure is remembered too, so that it holds up no later load.
     pub(crate) fn remembered(&self, name: Name) -> Result<(Vec<u8>, String)> {
-        let known = self.watched().as_ref().and_then(|watched| watched.known.get(&name).cloned());
+        let known = self.watched.lock().as_ref().and_then(|watched| watched.known.get(&name).cloned());
         let digest = known.map_or_else(|| self.resolve(&name), |known| known.map_err(|why| anyhow!(why)));
         let result = digest.and_then(|digest| Ok((self.module(&name, &digest)?, digest)));
-        if let Some(watched) = &mut *self.watched() {
+        if let Some(watched) = &mut *self.watched.lock() {
             let outcome =
                 result.as_ref().map(|(_, digest)| digest.clone()).map_err(|error| format!("{error:#}"));
             watched.known.entry(name).or_insert(outcome);
@@ -76,13 +72,13 @@ impl Modules {
     }
 
     fn refresh(&self, polls: bool) {
-        let known = self.watched().as_ref().map(|watched| watched.known.clone()).unwrap_or_default();
+        let known = self.watched.lock().as_ref().map(|watched| watched.known.clone()).unwrap_or_default();
         for (name, was) in known {
             if was.is_ok() && (!polls || matches!(name.version, Version::Digest(_))) {
                 continue;
             }
             let now = self.resolve(&name).and_then(|digest| self.module(&name, &digest).map(|_| digest));
-            match (now, &mut *self.watched()) {
+            match (now, &mut *self.watched.lock()) {
                 (Ok(digest), Some(watched)) if was.as_ref() != Ok(&digest) => {
                     watched.known.insert(name, Ok(digest));
                     watched.has_news = true;

@@ -2,15 +2,11 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use sartor_manifest::{diff, pointer};
+use sartor_manifest::diff;
 
-use crate::{Effect, Failure, Json, Outcome, Request, Stage, Step, User, Verdict};
+use crate::{Effect, Failure, Json, Outcome, Request, Stage, Step, User, Verdict, status};
 
 const API_VERSION: &str = "admission.k8s.io/v1";
-
-/// The API server asks for warnings no longer than this, and drops those past about this many.
-const WARNING_CHARACTERS: usize = 120;
-const MAX_WARNINGS: usize = 30;
 
 /// What an API server asks about one request.
 pub struct Review {
@@ -47,10 +43,6 @@ impl Review {
             _ => return Err("its request has no known operation"),
         };
         let text = |value: &Json| value.str_or_empty().to_owned();
-        let user = |user: &Json| User {
-            name: text(&user["username"]),
-            groups: user["groups"].items().iter().map(text).collect(),
-        };
         Ok(Self {
             uid: request["uid"].as_str().ok_or("its request has no uid")?.into(),
             object,
@@ -58,7 +50,7 @@ impl Review {
             stage,
             namespace: text(&request["namespace"]),
             subresource: text(&request["subResource"]),
-            user: request.get("userInfo").map(user),
+            user: request.get("userInfo").map(User::of),
         })
     }
 
@@ -84,36 +76,22 @@ impl Review {
         let mut fields = Vec::new();
         let is_allowed = matches!(outcome.verdict, Verdict::Allow);
         if let Verdict::Deny(policy, denial) = &outcome.verdict {
-            let mut status = status(denial.code, format!("policy {}: {denial}", policy.name));
-            // kubectl shows an Invalid status through its causes.
-            if denial.code == 422 {
-                let cause = Json::object([
-                    ("field", &pointer::dotted(&denial.field)),
-                    ("message", &format!("{} (policy {})", denial.message, policy.name)),
-                ]);
-                let mut details = Json::object([
-                    ("kind", outcome.original["kind"].clone()),
-                    ("name", outcome.original["metadata"]["name"].clone()),
-                ]);
-                details.set("causes", vec![cause]);
-                status.set("details", details);
-            }
-            fields.push(("status", status));
+            fields.push(("status", status::denial(&policy.name, denial, &outcome.original)));
         } else if let Some(patch) = diff::patch(&outcome.original, &outcome.object).filter(|_| mutates) {
             fields
                 .extend([("patchType", "JSONPatch".into()), ("patch", BASE64_STANDARD.encode(patch).into())]);
         }
         let annotations = audit_annotations(outcome, is_allowed && !fields.is_empty());
         fields.extend(annotations.has_children().then_some(("auditAnnotations", annotations)));
-        let warnings =
-            outcome.warnings.iter().take(MAX_WARNINGS).map(|warning| one_short_line(&warning.to_string()));
-        fields.extend((!outcome.warnings.is_empty()).then(|| ("warnings", warnings.collect())));
+        fields.extend(
+            (!outcome.warnings.is_empty()).then(|| ("warnings", status::warnings(outcome).collect())),
+        );
         self.answer(is_allowed, fields)
     }
 
     /// The answer that refuses the request because a policy could not be applied.
     pub fn fail(&self, failure: &Failure) -> String {
-        self.answer(false, vec![("status", status(500, failure.to_string()))])
+        self.answer(false, vec![("status", status::failure(500, &failure.to_string()))])
     }
 
     fn answer(&self, allowed: bool, fields: Vec<(&str, Json)>) -> String {
@@ -129,16 +107,6 @@ impl Review {
         ]
         .concat()
     }
-}
-
-fn status(code: u16, message: String) -> Json {
-    let mut status = Json::object::<_, Json>([("code", i64::from(code).into()), ("message", message.into())]);
-    match code {
-        403 => status.set("reason", "Forbidden"),
-        422 => status.set("reason", "Invalid"),
-        _ => {}
-    }
-    status
 }
 
 /// The policies that did something, by what they did.
@@ -158,13 +126,4 @@ fn audit_annotations(outcome: &Outcome, is_patched: bool) -> Json {
         annotations.set(key, names);
     }
     annotations
-}
-
-/// A warning travels in an HTTP header.
-fn one_short_line(text: &str) -> String {
-    let mut characters: Vec<char> = text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
-    if characters.len() > WARNING_CHARACTERS {
-        characters.splice(WARNING_CHARACTERS - 3.., "...".chars());
-    }
-    characters.into_iter().collect()
 }

@@ -131,7 +131,8 @@ fn call(
     warnings: &mut Vec<String>,
 ) -> Result<Effect, Fault> {
     let pod_specs = pod_specs(policy, object, subject);
-    let old_object = request.old_object.map(|old| old.text().into_owned());
+    let old_object =
+        request.old_object.filter(|_| request.stage == Stage::Update).map(|old| old.text().into_owned());
     let groups: Vec<&str> = request.user.iter().flat_map(|user| &user.groups).map(String::as_str).collect();
     let sent = wit::Request {
         object: &object.text().into_owned(),
@@ -178,7 +179,7 @@ fn patched(policy: &Policy, before: &Json, patch: &str, request: &Request) -> Re
     Ok(if after == *before { Effect::Unchanged } else { Effect::Changed { before: before.clone(), after } })
 }
 
-fn pod_specs(policy: &Policy, object: &Json, subject: &Subject) -> Vec<String> {
+pub(crate) fn pod_specs(policy: &Policy, object: &Json, subject: &Subject) -> Vec<String> {
     let listed =
         policy.pod_spec_paths.iter().filter(|(kind, _)| kind.includes(subject.group(), &subject.kind));
     let patterns = pod_spec_path(subject.group(), &subject.kind)

@@ -62,12 +62,20 @@ pub struct User {
     pub groups: Vec<String>,
 }
 
+impl User {
+    /// The user that the API server describes in a `userInfo`.
+    pub fn of(info: &Json) -> Self {
+        let text = |value: &Json| value.str_or_empty().to_owned();
+        Self { name: text(&info["username"]), groups: info["groups"].items().iter().map(text).collect() }
+    }
+}
+
 /// All that a policy may know beside the object. The default is a manifest in a file.
 #[derive(Clone, Default)]
 pub struct Request<'a> {
     /// Why the object is being evaluated.
     pub stage: Stage,
-    /// The stored object, on an update.
+    /// The stored object, on an update. At `create`, the one that a manifest is applied to again, for the guard.
     pub old_object: Option<&'a Json>,
     /// The namespace of an object that names none.
     pub namespace: &'a str,

@@ -1,11 +1,13 @@
 //! Policies that are ready to run for one target.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use crate::evaluate::pod_specs;
 use crate::load::Entry;
 use crate::matching::{Condition, Index, Selector};
-use crate::{Kind, Module, Place, Request, Subject, Trial};
+use crate::{Json, Kind, Module, Place, Request, Subject, Trial};
 
 /// Policies that are ready to run for one target. Any number of threads may share it.
 pub struct PolicySet {
@@ -81,9 +83,16 @@ impl PolicySet {
 
     /// The kinds that any rule looks up.
     pub fn lookups(&self) -> Vec<Kind> {
-        let kinds: std::collections::BTreeSet<&Kind> =
-            self.rules.iter().flat_map(|rule| rule.lookups.iter()).collect();
+        let kinds: BTreeSet<&Kind> = self.rules.iter().flat_map(|rule| rule.lookups.iter()).collect();
         kinds.into_iter().cloned().collect()
+    }
+
+    /// The JSON Pointers of the pod templates in `object`. Editing one starts a rollout.
+    pub fn templates(&self, object: &Json) -> BTreeSet<String> {
+        let subject = Subject::of(object, &Request::default());
+        let specs = self.policies.iter().flat_map(|policy| pod_specs(policy, object, &subject));
+        let templates = specs.map(|spec| spec.strip_suffix("/spec").unwrap_or(&spec).to_owned());
+        templates.filter(|template| !template.is_empty()).collect()
     }
 
     /// Of `subjects`, the one that `policy` comes nearest to matching, and why it does not. If it matches that

@@ -7,7 +7,7 @@ use sartor::Policy;
 use serde_json::json;
 
 use crate::body::{Response, respond as with};
-use crate::{Live, Server, lock};
+use crate::{Live, Server};
 
 const TEXT: &str = "text/plain; charset=utf-8";
 
@@ -47,5 +47,5 @@ fn policies(server: &Server) -> serde_json::Value {
         live.set.policies().iter().filter(|policy| policy.is_document()).map(|policy| describe(live, policy))
     });
     let generation = live.as_ref().map_or(0, |live| live.generation);
-    json!({"generation": generation, "policies": policies.collect::<Vec<_>>(), "errors": *lock(&server.errors)})
+    json!({"generation": generation, "policies": policies.collect::<Vec<_>>(), "errors": server.errors()})
 }

@@ -2,23 +2,46 @@
 
 use std::time::Duration;
 
+use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::StatusCode;
-use hyper::body::{Body, Bytes, Incoming};
+use hyper::body::{Body as _, Bytes, Incoming};
 use hyper::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
+use sartor::Json;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-/// An answer with its whole body.
-pub type Response = hyper::Response<Full<Bytes>>;
-
-/// A review holds two objects of up to 3 MiB.
-const MAX_BYTES: usize = 7 << 20;
-const READ_TIME: Duration = Duration::from_secs(5);
+/// Why a body broke off.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+/// A body, whole or streaming.
+pub type Body = UnsyncBoxBody<Bytes, BoxError>;
+/// An answer.
+pub type Response = hyper::Response<Body>;
 
 /// Each request may hold this much. The rest comes from a share of all, so large ones cannot crowd out small.
 const OWN_BYTES: usize = 32 << 10;
 static SHARED_BYTES: Semaphore = Semaphore::const_new(64 << 20);
 static REQUESTS: Semaphore = Semaphore::const_new(1024);
+
+/// How large a body may be, and how long it may take to arrive.
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "the names are the units")]
+pub struct Limits {
+    pub mib: usize,
+    pub seconds: u64,
+}
+
+impl Limits {
+    /// Refuses a body of this length, if it is too large.
+    pub fn check(self, length: usize) -> Result<(), Refusal> {
+        let refusal = || {
+            Refusal::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                format!("the body is over the limit of {} MiB", self.mib),
+            )
+        };
+        (length <= self.mib << 20).then_some(()).ok_or_else(refusal)
+    }
+}
 
 /// A request's body. Until it is dropped, it counts against the server's limits.
 pub struct Received {
@@ -27,62 +50,94 @@ pub struct Received {
     _held: [SemaphorePermit<'static>; 2],
 }
 
+impl AsRef<[u8]> for Received {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+/// A body that is all there.
+pub fn whole(bytes: impl Into<Bytes>) -> Body {
+    Full::new(bytes.into()).map_err(Into::into).boxed_unsync()
+}
+
 /// An answer of this type.
 pub fn respond(status: StatusCode, content_type: &'static str, body: String) -> Response {
-    let mut response = Response::new(body.into());
+    let mut response = Response::new(whole(body));
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
 
-/// A refusal, as a Kubernetes Status.
-pub fn refuse(status: StatusCode, message: &str) -> Response {
-    let body = serde_json::json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": status.as_u16(), "message": message});
-    let mut response = respond(status, "application/json", body.to_string());
-    if status == StatusCode::SERVICE_UNAVAILABLE {
-        response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
+/// A request's failure, as a Kubernetes Status.
+#[derive(Clone, Debug)]
+pub struct Refusal(pub Json);
+
+impl Refusal {
+    /// One with this code and message.
+    pub fn new(code: StatusCode, message: impl AsRef<str>) -> Self {
+        Self(sartor::status::failure(code.as_u16(), message.as_ref()))
     }
-    response
+
+    /// That of a request that there is no room for.
+    pub fn overloaded() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "sartor is overloaded; try again")
+    }
+
+    /// Its HTTP status.
+    pub fn code(&self) -> StatusCode {
+        let code = self.0["code"].as_number().and_then(|code| code.parse().ok());
+        code.unwrap_or(StatusCode::BAD_GATEWAY)
+    }
+
+    /// What it tells the user.
+    pub fn message(&self) -> &str {
+        self.0["message"].str_or_empty()
+    }
 }
 
-/// The refusal of a request that there is no room for.
-pub fn overloaded() -> Response {
-    refuse(StatusCode::SERVICE_UNAVAILABLE, "sartor is overloaded; try again")
+impl From<Refusal> for Response {
+    fn from(refusal: Refusal) -> Self {
+        let mut response = respond(refusal.code(), "application/json", refusal.0.to_string());
+        if refusal.code() == StatusCode::SERVICE_UNAVAILABLE {
+            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        response
+    }
 }
 
 /// The whole body, or the refusal to send.
-pub async fn read(mut body: Incoming) -> Result<Received, Box<Response>> {
-    match tokio::time::timeout(READ_TIME, collect(&mut body)).await {
-        Ok(Ok(received)) => Ok(received),
-        Ok(Err(refusal)) => {
-            // Closing with unread data resets the connection, and the client would miss the refusal.
-            tokio::spawn(tokio::time::timeout(READ_TIME, async move {
-                while let Some(Ok(_)) = body.frame().await {}
-            }));
-            Err(refusal)
-        }
-        Err(_) => Err(refuse(StatusCode::REQUEST_TIMEOUT, "the body took more than 5 s to arrive").into()),
-    }
+pub async fn read(mut body: Incoming, limits: Limits) -> Result<Received, Refusal> {
+    let time = Duration::from_secs(limits.seconds);
+    let late = |_| {
+        Refusal::new(
+            StatusCode::REQUEST_TIMEOUT,
+            format!("the body took more than {} s to arrive", limits.seconds),
+        )
+    };
+    let received = tokio::time::timeout(time, collect(&mut body, limits)).await.map_err(late)?;
+    received.inspect_err(|_| discard(body))
 }
 
-async fn collect(body: &mut Incoming) -> Result<Received, Box<Response>> {
-    let too_large = || Box::new(refuse(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 7 MiB"));
-    if body.size_hint().lower() > MAX_BYTES as u64 {
-        return Err(too_large());
-    }
-    let request = REQUESTS.try_acquire().map_err(|_| overloaded())?;
-    let mut shared = SHARED_BYTES.try_acquire_many(0).map_err(|_| overloaded())?;
+/// Closing with unread data resets the connection, and the client would miss its refusal.
+pub fn discard(mut body: Incoming) {
+    let drain = async move { while let Some(Ok(_)) = body.frame().await {} };
+    tokio::spawn(tokio::time::timeout(Duration::from_secs(5), drain));
+}
+
+async fn collect(body: &mut Incoming, limits: Limits) -> Result<Received, Refusal> {
+    limits.check(body.size_hint().lower().try_into().unwrap_or(usize::MAX))?;
+    let request = REQUESTS.try_acquire().map_err(|_| Refusal::overloaded())?;
+    let mut shared = SHARED_BYTES.try_acquire_many(0).map_err(|_| Refusal::overloaded())?;
     let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {
         let frame = frame
-            .map_err(|error| refuse(StatusCode::BAD_REQUEST, &format!("the body is broken: {error}")))?;
+            .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, format!("the body is broken: {error}")))?;
         let Ok(data) = frame.into_data() else { continue };
         let length = bytes.len() + data.len();
-        if length > MAX_BYTES {
-            return Err(too_large());
-        }
+        limits.check(length)?;
         if let Some(more) = length.checked_sub(OWN_BYTES + shared.num_permits()) {
-            shared.merge(SHARED_BYTES.try_acquire_many(more as u32).map_err(|_| overloaded())?);
+            shared.merge(SHARED_BYTES.try_acquire_many(more as u32).map_err(|_| Refusal::overloaded())?);
         }
         if bytes.is_empty() && body.is_end_stream() {
             return Ok(Received { bytes: data, _held: [request, shared] });

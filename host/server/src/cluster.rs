@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use kube::config::Kubeconfig;
 use kube::core::ApiResource;
+use kube::discovery::ApiCapabilities;
 use kube::{Client, Config, Discovery};
 use tokio::sync::OnceCell;
 
@@ -40,11 +41,16 @@ impl Cluster {
 
     /// Every kind that the API server has, each in its most stable version.
     pub async fn resources(&self) -> Result<Vec<ApiResource>> {
+        Ok(self.discover().await?.into_iter().map(|(resource, _)| resource).collect())
+    }
+
+    /// The same, each with its scope and verbs.
+    pub async fn discover(&self) -> Result<Vec<(ApiResource, ApiCapabilities)>> {
         let discovery = Discovery::new(self.client().await?)
             .run_aggregated()
             .await
             .context("cannot list the cluster's kinds")?;
         let groups = discovery.groups_alphabetical().into_iter();
-        Ok(groups.flat_map(|group| group.resources_by_stability()).map(|(resource, _)| resource).collect())
+        Ok(groups.flat_map(|group| group.resources_by_stability()).collect())
     }
 }

@@ -7,35 +7,38 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use hyper::body::Incoming;
+use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 use hyper::{Request, Version};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
+use rustix::net::sockopt::{set_socket_keepalive, set_tcp_keepidle};
 use tokio::io::{self, AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_rustls::TlsAcceptor;
 
+use crate::body::{self, BoxError};
 use crate::{Response, tls};
 
-const MAX_CONNECTIONS: usize = 1024;
 /// rustls asks for 4 KiB at a time, which would be two system calls for most reviews.
 const READ_BYTES: usize = 32 << 10;
 /// For a handshake, and for a request's headers from their first byte.
 const STALL_SECONDS: u64 = 5;
 /// Longer than an API server keeps an idle connection, so that it never sends on one that is being closed.
 const IDLE_SECONDS: u64 = 120;
+const KEEPALIVE_TIME: Duration = Duration::from_secs(30);
 
 pub(crate) async fn accept<H, F>(
     listener: TcpListener,
     tls: Option<tls::Current>,
+    max_connections: usize,
     mut stop: watch::Receiver<()>,
     handle: H,
 ) where
     H: Fn(Request<Incoming>) -> F + Clone + Send + Sync + 'static,
     F: Future<Output = Response> + Send + 'static,
 {
-    let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let room = Arc::new(Semaphore::new(max_connections));
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
@@ -49,18 +52,19 @@ pub(crate) async fn accept<H, F>(
         };
         let Ok(permit) = room.clone().try_acquire_owned() else { continue };
         let _ = stream.set_nodelay(true);
+        // A client that vanishes during a quiet watch must not hold its place for ever.
+        let _ = set_socket_keepalive(&stream, true).and_then(|()| set_tcp_keepidle(&stream, KEEPALIVE_TIME));
         let (acceptor, stop, handle) =
             (tls.as_ref().map(|tls| TlsAcceptor::from(tls.load_full())), stop.clone(), handle.clone());
         tokio::spawn(async move {
-            let _permit = permit;
-            let Some(acceptor) = acceptor else { return serve(stream, stop, handle).await };
+            let Some(acceptor) = acceptor else { return serve(stream, permit, stop, handle).await };
             match tokio::time::timeout(
                 Duration::from_secs(STALL_SECONDS),
                 acceptor.accept(io::BufReader::with_capacity(READ_BYTES, stream)),
             )
             .await
             {
-                Ok(Ok(stream)) => serve(stream, stop, handle).await,
+                Ok(Ok(stream)) => serve(stream, permit, stop, handle).await,
                 Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
                     tracing::warn!(%peer, %error, "TLS failed")
                 }
@@ -73,6 +77,7 @@ pub(crate) async fn accept<H, F>(
 
 async fn serve<H, F>(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    permit: OwnedSemaphorePermit,
     mut stop: watch::Receiver<()>,
     handle: H,
 ) where
@@ -84,16 +89,15 @@ async fn serve<H, F>(
     let service = hyper::service::service_fn(move |request: Request<Incoming>| {
         let under_way = UnderWay::new(&for_service, request.version());
         let response = handle(request);
-        async move {
-            let _under_way = under_way;
-            Ok::<_, Infallible>(response.await)
-        }
+        async move { Ok::<_, Infallible>(response.await.map(|body| Answer { body, _under_way: under_way })) }
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder.http1().max_buf_size(128 << 10).header_read_timeout(None);
     builder.http2().max_concurrent_streams(250).max_header_list_size(64 << 10);
-    let mut connection =
-        pin!(builder.serve_connection(TokioIo::new(Watched(stream, activity.clone())), service));
+    let mut connection = pin!(builder.serve_connection_with_upgrades(
+        TokioIo::new(Watched { stream, activity: activity.clone(), _permit: permit }),
+        service
+    ));
     let mut stalled = pin!(activity.stall());
     tokio::select! {
         biased;
@@ -152,8 +156,38 @@ impl Drop for UnderWay {
     }
 }
 
-/// A stream that notes when bytes arrive.
-struct Watched<S>(S, Arc<Activity>);
+/// A request is under way for as long as its answer streams.
+struct Answer {
+    body: body::Body,
+    _under_way: UnderWay,
+}
+
+impl Body for Answer {
+    type Data = Bytes;
+    type Error = BoxError;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+    ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
+        Pin::new(&mut self.body).poll_frame(context)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+/// A stream that notes when bytes arrive. It counts as a connection even after an upgrade.
+struct Watched<S> {
+    stream: S,
+    activity: Arc<Activity>,
+    _permit: OwnedSemaphorePermit,
+}
 
 impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
     fn poll_read(
@@ -161,9 +195,9 @@ impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        let result = Pin::new(&mut self.0).poll_read(context, buffer);
+        let result = Pin::new(&mut self.stream).poll_read(context, buffer);
         if result.is_ready() {
-            self.1.has_unanswered_bytes.store(true, Relaxed);
+            self.activity.has_unanswered_bytes.store(true, Relaxed);
         }
         result
     }
@@ -171,14 +205,14 @@ impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
 
 impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(context, bytes)
+        Pin::new(&mut self.stream).poll_write(context, bytes)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(context)
+        Pin::new(&mut self.stream).poll_flush(context)
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_shutdown(context)
+        Pin::new(&mut self.stream).poll_shutdown(context)
     }
 }

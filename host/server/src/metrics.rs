@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use hyper::StatusCode;
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-use prometheus_client::registry::Registry;
+use prometheus_client::registry::{Metric, Registry};
 use sartor::{Effect, PolicySet, Step};
 
 const OUTCOMES: [&str; 6] = ["unchanged", "changed", "denied", "hidden", "skipped", "error"];
@@ -16,7 +17,7 @@ type Labels<const N: usize> = [(&'static str, String); N];
 
 /// A server's metrics.
 pub struct Metrics {
-    registry: Registry,
+    registry: Mutex<Registry>,
     calls: Family<Labels<2>, Counter>,
     time: Family<Labels<1>, Histogram, fn() -> Histogram>,
     responses: Family<[(&'static str, u16); 1], Counter>,
@@ -27,7 +28,7 @@ pub struct Metrics {
 }
 
 /// One policy's series, found once so that a request need not look them up.
-pub struct PolicyMetrics {
+pub(crate) struct PolicyMetrics {
     calls: [Counter; OUTCOMES.len()],
     time: Histogram,
 }
@@ -55,7 +56,7 @@ impl PolicyMetrics {
 impl Metrics {
     pub(crate) fn new() -> Self {
         let mut metrics = Self {
-            registry: Registry::with_prefix("sartor"),
+            registry: Registry::with_prefix("sartor").into(),
             calls: Family::default(),
             time: Family::new_with_constructor(|| Histogram::new(exponential_buckets(25e-6, 4.0, 9))),
             responses: Family::default(),
@@ -64,7 +65,7 @@ impl Metrics {
             load_errors: Gauge::default(),
             certificate_expiry: Gauge::default(),
         };
-        let registry = &mut metrics.registry;
+        let registry = metrics.registry.get_mut();
         registry.register("policy_calls", "Calls of each policy, by outcome", metrics.calls.clone());
         registry.register("policy_duration_seconds", "The time of each policy's calls", metrics.time.clone());
         registry.register("responses", "Answers, by HTTP status", metrics.responses.clone());
@@ -85,6 +86,12 @@ impl Metrics {
             metrics.certificate_expiry.clone(),
         );
         metrics
+    }
+
+    /// Adds a front end's own metric, and gives it back.
+    pub fn add<M: Metric + Clone>(&self, name: &str, help: &str, metric: M) -> M {
+        self.registry.lock().register(name, help, metric.clone());
+        metric
     }
 
     /// The series of each policy in `new`. Those of policies that only `old` has are dropped.
@@ -111,7 +118,7 @@ impl Metrics {
 
     pub(crate) fn text(&self) -> String {
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+        prometheus_client::encoding::text::encode(&mut text, &self.registry.lock())
             .expect("a String takes any text");
         text
     }

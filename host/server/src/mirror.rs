@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -10,14 +10,25 @@ use futures_util::TryStreamExt;
 use kube::Api;
 use kube::core::{DynamicObject, TypeMeta};
 use kube::runtime::watcher::{self, Event, watcher};
+use parking_lot::Mutex;
 use sartor::{Json, Kind, Lookup, Objects, Query};
+use tokio::sync::broadcast;
 use tokio::task::AbortHandle;
 
-use crate::{Cluster, lock};
+use crate::Cluster;
 
 const RETRY_TIME: Duration = Duration::from_secs(1);
 /// A list that takes longer counts as failed.
 const LIST_TIME: Duration = Duration::from_secs(30);
+
+/// News of objects that policies look up.
+#[derive(Clone)]
+pub struct Change {
+    /// Their kind, as it is looked up.
+    pub kind: Kind,
+    /// The name of the one that changed; absent if any may have.
+    pub name: Option<String>,
+}
 
 #[derive(Default)]
 struct State {
@@ -39,17 +50,19 @@ impl Drop for Mirror {
 }
 
 impl Mirror {
-    pub fn start(cluster: Cluster, kind: Kind) -> Self {
+    pub fn start(cluster: Cluster, kind: Kind, changes: broadcast::Sender<Change>) -> Self {
         let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
         let task = tokio::spawn(async move {
             loop {
                 let mut has_listed = false;
-                let Err(error) = follow(&cluster, &kind, &shared, &mut has_listed).await else { continue };
+                let Err(error) = follow(&cluster, &kind, &shared, &changes, &mut has_listed).await else {
+                    continue;
+                };
                 // Watches end now and then. The copy is given up only if listing again fails too.
                 if !has_listed {
                     let why = format!("{kind} objects are unavailable: {error}: {}", error.root_cause());
-                    if lock(&shared).objects.replace(Err(why.clone())).is_none_or(|earlier| earlier.is_ok()) {
+                    if shared.lock().objects.replace(Err(why.clone())).is_none_or(|earlier| earlier.is_ok()) {
                         tracing::error!(error = why, "cannot watch");
                     }
                 }
@@ -61,18 +74,24 @@ impl Mirror {
 
     /// Whether the first list has ended.
     pub fn has_settled(&self) -> bool {
-        lock(&self.state).objects.is_some()
+        self.state.lock().objects.is_some()
     }
 
     /// All objects and their version, if they are known and differ from version `seen`.
     pub fn changes_since(&self, seen: u64) -> Option<(u64, Vec<Json>)> {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let objects = state.objects.as_ref()?.as_ref().ok().filter(|_| state.version != seen)?;
         Some((state.version, objects.iter().cloned().collect()))
     }
 }
 
-async fn follow(cluster: &Cluster, kind: &Kind, state: &Mutex<State>, has_listed: &mut bool) -> Result<()> {
+async fn follow(
+    cluster: &Cluster,
+    kind: &Kind,
+    state: &Mutex<State>,
+    changes: &broadcast::Sender<Change>,
+    has_listed: &mut bool,
+) -> Result<()> {
     let mut resources = tokio::time::timeout(LIST_TIME, cluster.resources()).await??.into_iter();
     let resource = resources
         .find(|resource| kind.includes(&resource.group, &resource.kind))
@@ -84,11 +103,18 @@ async fn follow(cluster: &Cluster, kind: &Kind, state: &Mutex<State>, has_listed
         object.metadata.managed_fields = None;
         Json::encode(&object)
     };
-    let mut events =
-        pin!(watcher(Api::all_with(cluster.client().await?, &resource), watcher::Config::default()));
+    let mut events = pin!(watcher(
+        Api::<DynamicObject>::all_with(cluster.client().await?, &resource),
+        watcher::Config::default()
+    ));
     let mut listed = Objects::default();
     while let Some(event) = events.try_next().await.context("cannot watch them")? {
-        let mut state = lock(state);
+        let changed = match &event {
+            Event::Apply(object) | Event::Delete(object) => Some(object.metadata.name.clone()),
+            Event::InitDone => Some(None),
+            Event::Init | Event::InitApply(_) => None,
+        };
+        let mut state = state.lock();
         match (event, &mut state.objects) {
             (Event::Init, _) => listed = Objects::default(),
             (Event::InitApply(object), _) => listed.insert(json(object)),
@@ -100,6 +126,7 @@ async fn follow(cluster: &Cluster, kind: &Kind, state: &Mutex<State>, has_listed
             _ => {}
         }
         state.version += 1;
+        changed.map(|name| changes.send(Change { kind: kind.clone(), name }));
     }
     Ok(())
 }
@@ -111,7 +138,7 @@ pub(crate) struct Mirrors(pub HashMap<Kind, Arc<Mirror>>);
 impl Lookup for Mirrors {
     fn find(&self, query: &Query) -> Result<Vec<Json>, String> {
         let unknown = || format!("{} objects are not loaded yet", query.kind);
-        let state = lock(&self.0.get(query.kind).ok_or_else(unknown)?.state);
+        let state = self.0.get(query.kind).ok_or_else(unknown)?.state.lock();
         Ok(state.objects.as_ref().ok_or_else(unknown)?.as_ref()?.find(query))
     }
 }

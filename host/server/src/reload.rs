@@ -12,7 +12,7 @@ use crate::files::Files;
 use crate::mirror::{Mirror, Mirrors};
 use crate::resources::Resources;
 use crate::tls::Certificates;
-use crate::{Choice, Live, Server, lock};
+use crate::{Choice, Live, Server};
 
 const POLL_TIME: Duration = Duration::from_millis(200);
 /// How long a new set waits for the kinds that it looks up. After that, its lookups fail until they arrive.
@@ -45,6 +45,7 @@ impl Reloader {
         choice: Box<dyn Choice>,
         scope: Scope,
         with_resources: bool,
+        name: &'static str,
     ) -> Result<Self> {
         let (executor, mut files) = (Handle::current(), Files::new(choice.paths()));
         let loaded =
@@ -52,9 +53,11 @@ impl Reloader {
         let mut resources = None;
         if with_resources {
             executor.block_on(server.cluster.client())?;
+            // A policy may load in one server and not in another, so each has a status of its own.
+            let section = (name != "webhook").then_some(name);
             resources = Some((
-                Resources::watch(&server.cluster, "Target"),
-                Resources::watch(&server.cluster, "Policy"),
+                Resources::watch(&server.cluster, "Target", section),
+                Resources::watch(&server.cluster, "Policy", section),
             ));
         }
         let (file_errors, prepared, target, mirrors) = Default::default();
@@ -80,12 +83,12 @@ impl Reloader {
         Ok(reloader)
     }
 
-    pub fn watch(mut self, mut certificates: Certificates) {
+    pub fn watch(mut self, mut certificates: Option<Certificates>) {
         let executor = self.executor.clone();
         let _context = executor.enter();
         loop {
             std::thread::sleep(if self.server.live().is_some() { POLL_TIME } else { POLL_TIME / 10 });
-            certificates.poll(&self.server.metrics);
+            certificates.iter_mut().for_each(|certificates| certificates.poll(&self.server.metrics));
             self.poll();
         }
     }
@@ -151,11 +154,9 @@ impl Reloader {
         );
 
         let mirror = |kind| {
-            self.mirrors
-                .0
-                .get(&kind)
-                .cloned()
-                .unwrap_or_else(|| Mirror::start(self.server.cluster.clone(), kind).into())
+            self.mirrors.0.get(&kind).cloned().unwrap_or_else(|| {
+                Mirror::start(self.server.cluster.clone(), kind, self.server.changes.clone()).into()
+            })
         };
         self.mirrors =
             Arc::new(Mirrors(set.lookups().into_iter().map(|kind| (kind.clone(), mirror(kind))).collect()));
@@ -189,7 +190,7 @@ impl Reloader {
             targets.report();
             policies.report();
         }
-        let mut known = lock(&self.server.errors);
+        let mut known = self.server.errors.lock();
         let new: Vec<&String> = errors.iter().filter(|error| !known.contains(error)).collect();
         new.iter().for_each(|error| tracing::error!(error, "cannot load; the last good version stays"));
         self.server.metrics.failed_loads.inc_by((!new.is_empty()).into());

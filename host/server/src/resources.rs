@@ -17,6 +17,8 @@ const GROUP: &str = "sartor.dev";
 /// All resources of one kind, each made into a `T`.
 pub(crate) struct Resources<T> {
     kind: &'static str,
+    /// The key in `status` under which this server reports, if not in `status` itself.
+    section: Option<&'static str>,
     cluster: Cluster,
     mirror: Mirror,
     version: u64,
@@ -44,9 +46,13 @@ struct Good<T> {
 pub(crate) type Load<'a, T> = &'a dyn Fn(Source) -> Result<(T, Option<String>), LoadError>;
 
 impl<T> Resources<T> {
-    pub fn watch(cluster: &Cluster, kind: &'static str) -> Self {
-        let mirror = Mirror::start(cluster.clone(), Kind { name: kind.into(), group: Some(GROUP.into()) });
-        Self { kind, cluster: cluster.clone(), mirror, version: 0, entries: None }
+    pub fn watch(cluster: &Cluster, kind: &'static str, section: Option<&'static str>) -> Self {
+        let mirror = Mirror::start(
+            cluster.clone(),
+            Kind { name: kind.into(), group: Some(GROUP.into()) },
+            tokio::sync::broadcast::Sender::new(1),
+        );
+        Self { kind, section, cluster: cluster.clone(), mirror, version: 0, entries: None }
     }
 
     /// Takes up what has changed or, with `again`, everything. Says whether values or errors may differ now.
@@ -74,7 +80,7 @@ impl<T> Resources<T> {
             return false;
         }
         for (name, entry) in self.entries.iter_mut().flatten() {
-            changed |= entry.refresh(&format!("{}/{name}", self.kind), again, load);
+            changed |= entry.refresh(&format!("{}/{name}", self.kind), self.section, again, load);
         }
         changed
     }
@@ -96,21 +102,24 @@ impl<T> Resources<T> {
         for (name, entry) in self.entries.iter_mut().flatten() {
             let status = entry.status();
             let stored = |key: &str| {
-                serde_json::from_str::<Value>(&entry.stored["status"][key].text()).unwrap_or_default()
+                serde_json::from_str::<Value>(&own_status(&entry.stored, self.section)[key].text())
+                    .unwrap_or_default()
             };
             let is_current =
                 status.as_object().into_iter().flatten().all(|(key, value)| stored(key) == *value);
             if std::mem::replace(&mut entry.reported, status.clone()) != status && !is_current {
+                let status = self.section.map_or(status.clone(), |section| json!({section: status}));
+                let generation = entry.stored["metadata"]["generation"].as_i64();
                 let patch =
                     json!({"metadata": {"uid": entry.stored["metadata"]["uid"].as_str()}, "status": status});
-                tokio::spawn(write_status(self.cluster.clone(), self.kind, name.clone(), patch));
+                tokio::spawn(write_status(self.cluster.clone(), self.kind, name.clone(), generation, patch));
             }
         }
     }
 }
 
 impl<T> Entry<T> {
-    fn refresh(&mut self, name: &str, again: bool, load: Load<T>) -> bool {
+    fn refresh(&mut self, name: &str, section: Option<&str>, again: bool, load: Load<T>) -> bool {
         let own = |keys: [&str; 2], of: &Json| Json::object(keys.map(|key| (key, of[key].clone())));
         let mut document = own(["kind", "spec"], &self.stored);
         document.set("apiVersion", API_VERSION);
@@ -129,7 +138,8 @@ impl<T> Entry<T> {
                 self.error =
                     Some(problems.into_iter().map(|problem| problem.message).collect::<Vec<_>>().join("\n"));
                 // A replica that starts now must serve what the others do.
-                let recorded = || self.stored["status"]["lastGood"]["document"].as_str().map(String::from);
+                let recorded =
+                    || own_status(&self.stored, section)["lastGood"]["document"].as_str().map(String::from);
                 let last_good = self.good.as_ref().map(|good| good.document.clone()).or_else(recorded);
                 self.good = last_good.and_then(|document| attempt(document).ok()).or(self.good.take());
             }
@@ -150,11 +160,14 @@ impl<T> Entry<T> {
     }
 }
 
-async fn write_status(cluster: Cluster, kind: &str, name: String, mut patch: Value) {
+fn own_status<'a>(stored: &'a Json, section: Option<&str>) -> &'a Json {
+    section.map_or(&stored["status"], |section| &stored["status"][section])
+}
+
+async fn write_status(cluster: Cluster, kind: &str, name: String, generation: Option<i64>, mut patch: Value) {
     let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(GROUP, "v1alpha1", kind));
     let Ok(client) = cluster.client().await else { return };
     let api = Api::<DynamicObject>::all_with(client, &resource);
-    let generation = patch["status"]["observedGeneration"].as_i64();
     for seconds in [0, 1, 4, 16, 64] {
         tokio::time::sleep(Duration::from_secs(seconds)).await;
         // Pinned to the version, so that a late write cannot hide a newer report.

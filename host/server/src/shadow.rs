@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{SyncSender, sync_channel};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use sartor::{Json, Request, Subject};
 use serde_json::{Value, json};
 
-use crate::{Live, lanes, lock};
+use crate::{Circumstances, Live, lanes};
 
 /// When more are waiting, a comparison is dropped and counted.
 const MAX_WAITING: usize = 16;
@@ -39,35 +40,22 @@ struct Counts {
 
 impl Tally {
     pub fn json(&self) -> Value {
-        let counts = lock(&self.0);
+        let counts = self.0.lock();
         json!({"compared": counts.compared, "disagreements": counts.disagreements, "dropped": counts.dropped, "samples": counts.samples})
     }
 }
 
 impl Live {
     /// Later gives `object` to the candidate of the policy at `position`, as `request` gave it to the live module.
-    pub fn shadow(self: &Arc<Self>, position: usize, object: Json, request: &Request) {
-        let (live, stage, old, user) =
-            (self.clone(), request.stage, request.old_object.cloned(), request.user.cloned());
-        let [namespace, subresource, client] =
-            [request.namespace, request.subresource, request.client].map(String::from);
+    pub(crate) fn shadow(self: &Arc<Self>, position: usize, object: Json, request: &Request) {
+        let (live, circumstances) = (self.clone(), Circumstances::of(request));
         let compare = move || {
-            let (old_object, user, lookup) = (old.as_ref(), user.as_ref(), Some(&live.lookup));
-            let request = Request {
-                stage,
-                old_object,
-                namespace: &namespace,
-                subresource: &subresource,
-                user,
-                client: &client,
-                lookup,
-                time_budget: None,
-            };
+            let request = circumstances.request(&live, None);
             let disagreement = live.set.policies()[position]
                 .trial
                 .as_ref()
                 .and_then(|trial| trial.disagreement(&object, &request));
-            let mut counts = lock(&live.tallies[position].0);
+            let mut counts = live.tallies[position].0.lock();
             counts.compared += 1;
             if let Some(how) = disagreement {
                 counts.disagreements += 1;
@@ -76,7 +64,7 @@ impl Live {
             }
         };
         if QUEUE.try_send(Box::new(compare)).is_err() {
-            lock(&self.tallies[position].0).dropped += 1;
+            self.tallies[position].0.lock().dropped += 1;
         }
     }
 }

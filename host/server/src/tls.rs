@@ -9,15 +9,16 @@ use clap::Args;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
-use rustls::{RootCertStore, ServerConfig};
+use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
 use crate::Metrics;
 use crate::stamp::{Stamp, Watch};
 
 pub(crate) type Current = Arc<ArcSwap<ServerConfig>>;
 
+/// The options for serving TLS.
 #[derive(Args, Clone)]
-pub(crate) struct TlsArgs {
+pub struct TlsArgs {
     /// The serving certificate and its chain, in PEM
     #[arg(long, value_name = "FILE")]
     tls_cert: PathBuf,
@@ -85,22 +86,12 @@ impl TlsArgs {
             .validity()
             .not_after
             .timestamp();
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, and builds and starts far sooner"
-        )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = provider();
         let builder =
             ServerConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
         let builder = match &self.client_ca {
             Some(path) => {
-                let mut roots = RootCertStore::empty();
-                let authorities =
-                    certificates(path).with_context(|| format!("--client-ca {}", path.display()))?;
-                authorities
-                    .into_iter()
-                    .try_for_each(|authority| roots.add(authority))
-                    .context("--client-ca")?;
+                let roots = authorities(path).with_context(|| format!("--client-ca {}", path.display()))?;
                 builder.with_client_cert_verifier(
                     WebPkiClientVerifier::builder_with_provider(roots.into(), provider).build()?,
                 )
@@ -112,6 +103,23 @@ impl TlsArgs {
         metrics.certificate_expiry.set(expiry);
         Ok(config)
     }
+}
+
+/// The settings of a client that trusts just the CAs in a PEM file, and has no certificate of its own.
+pub fn client_config(authority: &Path) -> Result<ClientConfig> {
+    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+    Ok(builder.with_root_certificates(authorities(authority)?).with_no_client_auth())
+}
+
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, and builds and starts far sooner")]
+fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
+fn authorities(path: &Path) -> Result<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    certificates(path)?.into_iter().try_for_each(|authority| roots.add(authority))?;
+    Ok(roots)
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {

@@ -7,23 +7,19 @@ use std::time::Duration;
 
 use hyper::body::Incoming;
 use hyper::{Method, Request, StatusCode};
+use sartor::Stage;
 use sartor::admission::Review;
-use sartor::{Effect, Stage, Subject, Verdict};
-use sartor_server::body::{self, overloaded, refuse};
-use sartor_server::lanes::{Lane, Lanes};
-use sartor_server::{FrontEnd, Live, Response, Server};
+use sartor_server::body::{self, Refusal};
+use sartor_server::lanes::{self, SlowPolicy};
+use sartor_server::{FrontEnd, Handler, Live, Response, Server};
 
 use registration::Registration;
 
-/// Handing work to another thread costs as much as evaluating a Pod. So a body up to this size is first tried
-/// where it arrived, with little patience; modules are pure, and it can be tried again.
-const SMALL_BYTES: usize = 128 << 10;
-const SMALL_BUDGET: Duration = Duration::from_millis(5);
-const LARGE_BUDGET: Duration = Duration::from_millis(200);
+/// A review holds two objects of up to 3 MiB, and comes from nearby.
+const REVIEW_LIMITS: body::Limits = body::Limits { mib: 7, seconds: 5 };
 
 /// Answers AdmissionReviews at `/mutate` and `/validate`.
 pub struct Webhook {
-    lanes: Lanes,
     /// With its name, the registration to keep current.
     registration: Option<(String, Registration)>,
 }
@@ -31,97 +27,62 @@ pub struct Webhook {
 impl Webhook {
     /// A webhook that keeps the named registration current, if it is given one.
     pub fn new(registration: Option<(String, Registration)>) -> Self {
-        Self { lanes: Lanes::default(), registration }
+        Self { registration }
+    }
+}
+
+impl Handler for Webhook {
+    async fn handle(
+        self: Arc<Self>,
+        server: Arc<Server>,
+        request: Request<Incoming>,
+    ) -> Result<Response, Refusal> {
+        let mutates = match request.uri().path() {
+            "/mutate" | "/validate" if request.method() != Method::POST => {
+                return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview"));
+            }
+            "/mutate" => true,
+            "/validate" => false,
+            _ => return Err(Refusal::new(StatusCode::NOT_FOUND, "the paths are /mutate and /validate")),
+        };
+        let (body, live) = (body::read(request.into_body(), REVIEW_LIMITS).await?, server.ready()?);
+        // Under load, requests then move through reading, evaluating and writing in bursts. That keeps each step's
+        // code in the processor's caches, and wakes a client once for many answers.
+        tokio::task::yield_now().await;
+        let answer =
+            lanes::run(body.bytes.len(), move |budget| answer(&live, body.as_ref(), mutates, budget)).await;
+        tokio::task::yield_now().await;
+        answer.ok_or_else(Refusal::overloaded)
     }
 }
 
 impl FrontEnd for Webhook {
+    const NAME: &str = "webhook";
     const STAGES: &[Stage] = &[Stage::Create, Stage::Update, Stage::Delete];
 
-    async fn handle(&self, server: &Server, request: Request<Incoming>) -> Response {
-        let mutates = match request.uri().path() {
-            "/mutate" | "/validate" if request.method() != Method::POST => {
-                return refuse(StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview");
-            }
-            "/mutate" => true,
-            "/validate" => false,
-            _ => return refuse(StatusCode::NOT_FOUND, "the paths are /mutate and /validate"),
-        };
-        let body = match body::read(request.into_body()).await {
-            Ok(body) => body,
-            Err(refusal) => return *refusal,
-        };
-        let Some(live) = server.live() else {
-            return refuse(StatusCode::SERVICE_UNAVAILABLE, "the policies are not loaded yet");
-        };
-        // Under load, requests then move through reading, evaluating and writing in bursts. That keeps each step's
-        // code in the processor's caches, and wakes a client once for many answers.
-        tokio::task::yield_now().await;
-        let job = Arc::new(Job { live, body, mutates });
-        let first = match job.clone() {
-            job if job.body.bytes.len() <= SMALL_BYTES => Some(job.answer(Some(SMALL_BUDGET))),
-            job => self.lanes.run(Lane::Large, move || job.answer(Some(LARGE_BUDGET))).await,
-        };
-        let answer = match first {
-            Some(Err(SlowPolicy(name))) => self.lanes.run(Lane::Slow(name), move || job.answer(None)).await,
-            done => done,
-        };
-        tokio::task::yield_now().await;
-        answer.and_then(Result::ok).unwrap_or_else(overloaded)
-    }
-
-    async fn accompany(&self, server: &Server) -> anyhow::Result<()> {
+    async fn accompany(&self, server: &Arc<Server>) -> anyhow::Result<()> {
         match &self.registration {
             Some((name, registration)) => registration.keep_current(name, server).await,
-            None => Ok(()),
+            None => std::future::pending().await,
         }
     }
 }
 
-struct Job {
-    live: Arc<Live>,
-    body: body::Received,
+fn answer(
+    live: &Arc<Live>,
+    body: &[u8],
     mutates: bool,
-}
-
-/// The name of a policy that needs more than its budget.
-struct SlowPolicy(String);
-
-impl Job {
-    fn answer(&self, time_budget: Option<Duration>) -> Result<Response, SlowPolicy> {
-        let review = match Review::parse(&self.body.bytes) {
-            Ok(review) => review,
-            Err(why) => return Ok(refuse(StatusCode::BAD_REQUEST, &why)),
-        };
-        let reply = |text| Ok(body::respond(StatusCode::OK, "application/json", text));
-        let Some(object) = &review.object else { return reply(review.allow()) };
-        let request = sartor::Request { lookup: Some(&self.live.lookup), time_budget, ..review.request() };
-        let log = |policy: &str, reason: &dyn std::fmt::Display, what: &str| {
-            let Subject { kind, namespace, name, .. } = Subject::of(object, &request);
-            tracing::warn!(policy, kind, namespace, name, stage = %request.stage, %reason, "{what}");
-        };
-        match self.live.set.evaluate(object, &request) {
-            Ok(outcome) => {
-                for step in &outcome.steps {
-                    self.live.metrics[step.policy.position].count(step);
-                    if let Effect::Skipped(why) = &step.effect {
-                        log(&step.policy.name, why, "skipped");
-                    }
-                }
-                for (policy, found) in outcome.trials() {
-                    self.live.shadow(policy.position, found.clone(), &request);
-                }
-                if let Verdict::Deny(policy, denial) = &outcome.verdict {
-                    log(&policy.name, denial, "denied");
-                }
-                reply(review.respond(&outcome, self.mutates))
-            }
-            Err(failure) if failure.timed_out && time_budget.is_some() => Err(SlowPolicy(failure.policy)),
-            Err(failure) => {
-                self.live.metrics[failure.position].count_failure();
-                log(&failure.policy, &failure.message, "failed");
-                reply(review.fail(&failure))
-            }
-        }
-    }
+    time_budget: Option<Duration>,
+) -> Result<Response, SlowPolicy> {
+    let review = match Review::parse(body) {
+        Ok(review) => review,
+        Err(why) => return Ok(Refusal::new(StatusCode::BAD_REQUEST, &why).into()),
+    };
+    let request = sartor::Request { lookup: Some(&live.lookup), time_budget, ..review.request() };
+    let text = match review.object.as_ref().map(|object| live.evaluate(object, &request)).transpose()? {
+        None => review.allow(),
+        Some(Ok(outcome)) => review.respond(&outcome, mutates),
+        Some(Err(failure)) => review.fail(&failure),
+    };
+    Ok(body::respond(StatusCode::OK, "application/json", text))
 }

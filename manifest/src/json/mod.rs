@@ -2,6 +2,7 @@
 
 mod convert;
 mod edit;
+pub mod frames;
 pub(crate) mod scan;
 mod validate;
 mod write;

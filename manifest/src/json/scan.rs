@@ -40,49 +40,76 @@ pub(crate) fn literal_end(bytes: &[u8], start: usize) -> usize {
     length.map_or(bytes.len(), |length| start + length)
 }
 
-/// The position after the object or array that opens at `start`. Takes 32 bytes a step, a bit for each.
+/// The position after the object or array that opens at `start`.
 pub(crate) fn container_end(bytes: &[u8], start: usize) -> usize {
-    let mut depth = 0u32;
-    let mut in_string = 0u32;
-    let mut first_is_escaped = 0u32;
-    for at in (start..bytes.len()).step_by(32) {
+    Container::default().end(&bytes[start.min(bytes.len())..]).map_or(bytes.len(), |length| start + length)
+}
+
+/// A search for the end of an object or array, which can go on when more of it has arrived.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Container {
+    at: usize,
+    depth: u32,
+    in_string: u32,
+    first_is_escaped: u32,
+}
+
+impl Container {
+    /// The length of the container that `bytes` start with, if they hold all of it.
+    #[inline(always)]
+    pub(crate) fn end(&mut self, bytes: &[u8]) -> Option<usize> {
+        while self.at + 32 <= bytes.len() {
+            if let Some(end) = self.step(bytes) {
+                return Some(end);
+            }
+        }
+        // On a copy, since the last step must be taken again when it is whole.
+        { *self }.step(bytes)
+    }
+
+    /// Takes 32 bytes, a bit for each.
+    #[inline(always)]
+    fn step(&mut self, bytes: &[u8]) -> Option<usize> {
+        let at = self.at;
+        self.at += 32;
         let (low, high) = (load(bytes, at), load(bytes, at + 16));
         let mask = |low, high, byte| find(low, byte) | find(high, byte) << 16;
 
-        let mut escaped = std::mem::take(&mut first_is_escaped);
+        let mut escaped = std::mem::take(&mut self.first_is_escaped);
         let mut backslashes = mask(low, high, b'\\') & !escaped;
         while backslashes != 0 {
             let bit = backslashes & backslashes.wrapping_neg();
             escaped |= bit << 1;
-            first_is_escaped = bit >> 31;
+            self.first_is_escaped = bit >> 31;
             backslashes &= !(bit | bit << 1);
         }
         let quotes = mask(low, high, b'"') & !escaped;
-        let quoted = [1, 2, 4, 8, 16].iter().fold(quotes, |bits, shift| bits ^ bits << shift) ^ in_string;
-        in_string = 0u32.wrapping_sub(quoted >> 31);
+        let quoted =
+            [1, 2, 4, 8, 16].iter().fold(quotes, |bits, shift| bits ^ bits << shift) ^ self.in_string;
+        self.in_string = 0u32.wrapping_sub(quoted >> 31);
 
         // A square bracket differs from its curly one in this bit alone.
         let (low, high) = (low | u8x16::splat(0x20), high | u8x16::splat(0x20));
         let opens = mask(low, high, b'{') & !quoted;
         let closes = mask(low, high, b'}') & !quoted;
-        if closes.count_ones() < depth {
-            depth = depth + opens.count_ones() - closes.count_ones();
-            continue;
+        if closes.count_ones() < self.depth {
+            self.depth = self.depth + opens.count_ones() - closes.count_ones();
+            return None;
         }
         let mut brackets = opens | closes;
         while brackets != 0 {
             let offset = brackets.trailing_zeros();
             brackets &= brackets - 1;
             if opens >> offset & 1 == 1 {
-                depth += 1;
-            } else if depth <= 1 {
-                return at + offset as usize + 1;
+                self.depth += 1;
+            } else if self.depth <= 1 {
+                return Some(at + offset as usize + 1);
             } else {
-                depth -= 1;
+                self.depth -= 1;
             }
         }
+        None
     }
-    bytes.len()
 }
 
 /// The position of the first byte that a JSON string must escape.

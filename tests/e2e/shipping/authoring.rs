@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use serde_json::json;
 
 use super::registry::*;
+use crate::support::server::*;
 use crate::support::*;
-use crate::webhook::server::*;
 
 /// Runs the guide's shell blocks, each in turn, against a server under load.
 #[test]

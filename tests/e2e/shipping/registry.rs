@@ -2,8 +2,8 @@
 
 use std::process::{Child, Stdio};
 
+use crate::support::server::{certificate, eventually};
 use crate::support::*;
-use crate::webhook::server::{certificate, eventually};
 
 pub const PASSWORD: &str = "correct-horse";
 const HTPASSWD: &str = "ann:$2b$04$sg80bjUxlZlSYcqBT1X7OeTK.s5umqqsN6MhPiY90PVT0LfxzxR/O\n";

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::registry::*;
+use crate::support::server::*;
 use crate::support::*;
-use crate::webhook::server::*;
 
 fn version(server: &Server) -> u8 {
     version_of(&server.admit(&creating(&object(POD))).to_string())

@@ -133,6 +133,6 @@ fn a_private_registry_takes_its_ca_and_dockers_credentials() {
         )
     };
     assert_eq!(pull(registry.files.path("tls.crt")).clean(), digest);
-    crate::webhook::server::certificate(&user, "other");
+    crate::support::server::certificate(&user, "other");
     pull(user.path("other.crt")).fails(&["certificate"]);
 }

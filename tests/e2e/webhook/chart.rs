@@ -3,16 +3,14 @@
 
 use serde_json::json;
 
-use super::control_plane::{ControlPlane, NODE_POOL_DEFINITION};
-use super::server::*;
+use crate::support::control_plane::{ControlPlane, NODE_POOL_DEFINITION};
+use crate::support::server::*;
 use crate::support::*;
 
 /// The path of a kubeconfig for one of the release's accounts.
 fn kubeconfig(plane: &ControlPlane, account: &str) -> String {
     let token = plane.kubectl(&format!("create token -n sartor-system {account}"), "").passed();
-    let admin = plane.scratch.read("cluster/kubeconfig");
-    plane.scratch.write(account, admin.replace(plane.scratch.read("cluster/token").trim(), token.trim()));
-    plane.scratch.path(account).display().to_string()
+    plane.kubeconfig(account, &plane.url(), &token)
 }
 
 fn resources_are_served_and_reported_on(plane: &ControlPlane, start: &dyn Fn() -> Server) -> Server {
@@ -71,6 +69,74 @@ fn resources_are_served_and_reported_on(plane: &ControlPlane, start: &dyn Fn() -
     replica
 }
 
+fn the_gateway_and_the_controller_run_as_the_chart_starts_them(plane: &ControlPlane) {
+    let start = |name: &str| {
+        let scratch = Scratch::with(&[]);
+        let secret = plane.get("-n sartor-system secret sartor-gateway-tls");
+        for (file, encoded) in secret["data"].as_object().unwrap() {
+            scratch.write(
+                file,
+                base64::Engine::decode(&base64::prelude::BASE64_STANDARD, encoded.as_str().unwrap()).unwrap(),
+            );
+        }
+        let container = plane.get(&format!("-n sartor-system deployment sartor-{name}"))["spec"]["template"]
+            ["spec"]["containers"][0]
+            .take();
+        let mut arguments =
+            serde_json::from_value::<Vec<String>>(container["args"].clone()).unwrap()[1..].join(" ");
+        for (in_pod, here) in [
+            ("0.0.0.0:8080", "127.0.0.1:0"),
+            ("0.0.0.0:8443", "127.0.0.1:0"),
+            ("/etc/sartor/tls/", ""),
+            ("https://kubernetes.default.svc", &plane.url()),
+            ("/var/run/secrets/kubernetes.io/serviceaccount/ca.crt", &plane.file("ca.crt")),
+        ] {
+            arguments = arguments.replace(in_pod, here);
+        }
+        Server::run(
+            scratch,
+            name,
+            &format!("{arguments} --kubeconfig {}", kubeconfig(plane, &format!("sartor-{name}"))),
+        )
+    };
+    plane.apply(POD);
+    let (gateway, controller) = (start("gateway"), start("controller"));
+    plane.apply(
+        &(policy(
+            "stored",
+            "module: tolerations, match: {stages: [reconcile]}, settings: {notReadySeconds: 7}",
+        ) + &crate::gateway::mirrored_view("v.test")),
+    );
+    eventually("the Pod is retimed", || {
+        plane.get("pod web")["spec"]["tolerations"][0]["tolerationSeconds"] == 7
+    });
+    let client = crate::support::curl::Curl::new("https://sartor-gateway.sartor-system.svc")
+        .with(&[
+            "-A",
+            "viewer",
+            "--connect-to",
+            &format!("::{}", gateway.address),
+            "--cacert",
+            gateway.scratch.path("ca.crt").to_str().unwrap(),
+        ])
+        .header(&format!("authorization: Bearer {}", plane.token()));
+    eventually("the view is served", || {
+        client.get("/api/v1/namespaces/shop/pods/web").body.contains("v.test/library/nginx")
+    });
+
+    plane.apply(&crate::gateway::mirrored_view("v.test").replace("mirrors", "mirors"));
+    let status = || plane.get("policies.sartor.dev view")["status"].take();
+    eventually("each server reports for itself", || {
+        status()["gateway"]["error"].is_string()
+            && status()["controller"]["observedGeneration"] == 2
+            && status()["observedGeneration"] == 2
+    });
+    assert!(
+        status()["error"].is_null()
+            && !(gateway.log() + &controller.log()).to_lowercase().contains("forbidden")
+    );
+}
+
 #[test]
 fn the_chart_installs_and_its_rights_are_enough() {
     let Some(plane) = ControlPlane::start() else { return };
@@ -81,14 +147,21 @@ fn the_chart_installs_and_its_rights_are_enough() {
         .client(
             "helm",
             &format!(
-                "install sartor {} -n sartor-system --create-namespace --set-json lookups={lookups}",
+                "install sartor {} -n sartor-system --create-namespace --set-json lookups={lookups} --set gateway.enabled=true,controller.enabled=true",
                 chart.display()
             ),
             "",
         )
         .passed();
-    let pods =
-        || values(&plane.kubectl("get -n sartor-system pods -o json", "").passed()).remove(0)["items"].take();
+    let pods = || {
+        values(
+            &plane
+                .kubectl("get -n sartor-system pods -l app.kubernetes.io/component=webhook -o json", "")
+                .passed(),
+        )
+        .remove(0)["items"]
+            .take()
+    };
     eventually("two Pods are admitted", || pods()[1].is_object());
 
     // The chart's own arguments must be ones that the binary takes.
@@ -112,6 +185,8 @@ fn the_chart_installs_and_its_rights_are_enough() {
             "--resources --target edge --offline --allow-registry 127.0.0.1:1/team",
         )
     });
+
+    the_gateway_and_the_controller_run_as_the_chart_starts_them(&plane);
 
     std::thread::scope(|scope| {
         let uninstall = scope

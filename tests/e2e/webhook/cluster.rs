@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::control_plane::{ControlPlane, NODE_POOL_DEFINITION};
-use super::server::*;
+use crate::support::control_plane::{ControlPlane, NODE_POOL_DEFINITION};
+use crate::support::server::*;
 use crate::support::*;
 
 fn workload(kind: &str, name: &str, labels: &str) -> String {

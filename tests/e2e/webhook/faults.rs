@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use super::server::*;
+use crate::support::server::*;
 use crate::support::*;
 
 #[test]

@@ -2,8 +2,6 @@
 
 mod chart;
 mod cluster;
-mod control_plane;
 mod faults;
 mod reviews;
-pub mod server;
 mod swaps;

@@ -4,7 +4,7 @@ use http_body_util::{BodyExt, Full};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use serde_json::{Value, json};
 
-use super::server::*;
+use crate::support::server::*;
 use crate::support::*;
 
 fn recorded(name: &str) -> Value {

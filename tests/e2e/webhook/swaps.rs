@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use super::server::*;
+use crate::support::server::*;
 use crate::support::*;
 
 /// Publishes files as a kubelet does for a ConfigMap: in a new folder, behind one link that is swapped.

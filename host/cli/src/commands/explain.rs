@@ -1,8 +1,8 @@
 //! `sartor explain`.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::sync::Mutex;
 
 use anyhow::Result;
 use clap::Args;
@@ -134,7 +134,7 @@ impl<'a> Explainer<'a> {
                 .trim()
                 .to_owned()
         };
-        let mut rules = self.rules.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut rules = self.rules.lock();
         rules.entry((policy.position, path.into())).or_insert_with(describe).clone()
     }
 }

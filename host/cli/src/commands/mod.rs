@@ -1,6 +1,7 @@
 //! A module for each subcommand.
 
 mod check;
+mod controller;
 mod diff;
 mod explain;
 mod helm;
@@ -26,6 +27,8 @@ pub enum Command {
     Test(test::Test),
     Place(place::Place),
     Serve(Box<serve::Serve>),
+    Gateway(Box<serve::RunGateway>),
+    Controller(Box<controller::RunController>),
     Registration(serve::PrintRegistration),
     Unregister(serve::Unregister),
     Module(module::Module),
@@ -52,6 +55,8 @@ impl Command {
             Self::Test(command) => command.run(),
             Self::Place(command) => command.run(report),
             Self::Serve(command) => command.run(),
+            Self::Gateway(command) => command.run(),
+            Self::Controller(command) => command.run(report),
             Self::Registration(command) => command.run(report),
             Self::Unregister(command) => command.run(),
             Self::Module(command) => command.run(),

@@ -1,4 +1,4 @@
-//! `sartor serve`, and the commands for its registration.
+//! The commands that take requests, and those for the webhook's registration.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,8 @@ use anyhow::Result;
 use clap::Args;
 use sartor::Json;
 use sartor::manifest::text::to_yaml;
-use sartor_server::{FrontEnd, OwnNamespace, ServerArgs};
+use sartor_gateway::{Gateway, RuleArgs, Rules};
+use sartor_server::{FrontEnd, ListenArgs, OwnNamespace, ServerArgs};
 use sartor_webhook::Webhook;
 use sartor_webhook::registration::{self, Registration};
 
@@ -24,6 +25,8 @@ pub struct Serve {
     #[command(flatten)]
     policy: PolicyArgs,
     #[command(flatten)]
+    listening: ListenArgs,
+    #[command(flatten)]
     server: ServerArgs,
     /// Keeps the MutatingWebhookConfiguration of this name in step with the policies
     #[arg(long, value_name = "NAME")]
@@ -38,7 +41,33 @@ impl Serve {
             .register
             .map(|name| self.registration.check().map(|()| (name, self.registration)))
             .transpose()?;
-        sartor_server::run(self.server, self.policy, Webhook::new(registration)).map(|()| Status::Success)
+        sartor_server::serve(self.server, self.listening, self.policy, Webhook::new(registration))
+            .map(|()| Status::Success)
+    }
+}
+
+/// Proxies a Kubernetes API server, gives clients their own views, and applies policies to their writes
+#[derive(Args)]
+#[command(
+    mut_arg("policies", |argument| argument.required(false)),
+    after_help = "Example:
+  sartor gateway -p policies/ --upstream https://10.0.0.1:6443 --upstream-ca ca.crt --tls-cert tls.crt --tls-key tls.key"
+)]
+pub struct RunGateway {
+    #[command(flatten)]
+    policy: PolicyArgs,
+    #[command(flatten)]
+    rules: RuleArgs,
+    #[command(flatten)]
+    listening: ListenArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+impl RunGateway {
+    pub fn run(self) -> Result<Status> {
+        let gateway = Gateway(Rules::new(self.rules)?);
+        sartor_server::serve(self.server, self.listening, self.policy, gateway).map(|()| Status::Success)
     }
 }
 

@@ -22,7 +22,7 @@ use crate::session::{self, PolicyArgs};
 #[command(after_help = "A case is a folder POLICIES/tests/NAME with these files:
   input.*       the manifests
   expected.*    the output, byte for byte
-  case.yaml     optional: target, namespace, denied (part of the message), delete, once
+  case.yaml     optional: target, namespace, denied (part of the message), delete, client, once
   context.yaml  optional: objects to look up
   old.yaml      optional: the objects that the input updates
 
@@ -48,6 +48,7 @@ struct Case {
     namespace: Option<String>,
     denied: Option<String>,
     delete: bool,
+    client: Option<String>,
     /// Skips the second pass, which another project's policy need not survive.
     once: bool,
 }
@@ -143,6 +144,7 @@ impl Test {
             files: vec![input],
             old: present("old.yaml"),
             delete: case.delete,
+            client: case.client,
             strict: false,
         };
 

@@ -41,6 +41,9 @@ pub struct FileArgs {
     /// Whether the input is being deleted.
     #[arg(skip)]
     pub delete: bool,
+    /// The user agent that is reading it through a gateway.
+    #[arg(skip)]
+    pub client: Option<String>,
 }
 
 /// Manifests, and the sets to run them through.
@@ -51,6 +54,7 @@ pub struct Job {
     pub namespace: String,
     pub old: Vec<Input>,
     pub delete: bool,
+    pub client: Option<String>,
 }
 
 impl FileArgs {
@@ -59,6 +63,9 @@ impl FileArgs {
         scope.stages.extend(
             self.old.as_ref().map(|_| Stage::Update).into_iter().chain(self.delete.then_some(Stage::Delete)),
         );
+        if self.client.is_some() {
+            scope.stages = vec![Stage::Read];
+        }
         scope.default_namespace = self.namespace.clone().unwrap_or(scope.default_namespace);
         scope
     }
@@ -97,6 +104,7 @@ impl FileArgs {
             namespace: self.namespace.clone().unwrap_or_default(),
             old,
             delete: self.delete,
+            client: self.client.clone(),
         }
     }
 }

@@ -88,7 +88,14 @@ impl<'a> Pipeline<'a> {
 
     pub fn request(&self) -> Request<'_> {
         let stage = if self.job.delete { Stage::Delete } else { Stage::Render };
-        Request { stage, namespace: &self.job.namespace, lookup: Some(&self.lookup), ..Request::default() }
+        let (stage, client) = self.job.client.as_deref().map_or((stage, ""), |client| (Stage::Read, client));
+        Request {
+            stage,
+            client,
+            namespace: &self.job.namespace,
+            lookup: Some(&self.lookup),
+            ..Request::default()
+        }
     }
 
     /// What `describe` makes of each object and its outcome in the first set.
@@ -246,8 +253,12 @@ impl<'a> Pipeline<'a> {
                             .or_else(|| trial.disagreement(found, &request));
                         why.inspect(|why| note(Severity::Note, format!("policy {}: {why}", policy.name)));
                     }
-                    if let Verdict::Deny(policy, denial) = &outcome.verdict {
-                        note(Severity::Denial, format!("policy {}: {denial}", policy.name));
+                    match &outcome.verdict {
+                        Verdict::Deny(policy, denial) => {
+                            note(Severity::Denial, format!("policy {}: {denial}", policy.name))
+                        }
+                        Verdict::Hide => note(Severity::Denial, "it is hidden".into()),
+                        Verdict::Allow => {}
                     }
                     outcomes.push(outcome);
                 }

@@ -10,7 +10,7 @@ use sartor::manifest::text;
 
 use super::Job;
 use super::pipeline::{Evaluated, Pipeline, Processed};
-use super::write::NewFile;
+use super::write::{Content, NewFile};
 use crate::report::{Report, Status};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -103,8 +103,7 @@ impl<'a> Rendered<'a> {
                 let encoding = if self.converts(file.is_json) { encoding_rs::UTF_8 } else { input.encoding };
                 files.push(NewFile {
                     path,
-                    parts: self.content(file, at),
-                    encoding,
+                    content: Content::Text(self.content(file, at), encoding),
                     like: input.path.as_deref(),
                 });
             }
@@ -118,8 +117,7 @@ impl<'a> Rendered<'a> {
             let path = file.input.path.as_deref()?;
             Some(NewFile {
                 path: path.into(),
-                parts: self.content(file, 0),
-                encoding: file.input.encoding,
+                content: Content::Text(self.content(file, 0), file.input.encoding),
                 like: Some(path),
             })
         });

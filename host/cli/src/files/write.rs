@@ -13,10 +13,18 @@ use tempfile::TempPath;
 
 pub struct NewFile<'a> {
     pub path: PathBuf,
-    pub parts: Vec<Cow<'a, str>>,
-    pub encoding: &'static Encoding,
+    pub content: Content<'a>,
     /// The file whose mode it takes if it is new, so that a private manifest stays private.
     pub like: Option<&'a Path>,
+}
+
+pub enum Content<'a> {
+    Text(Vec<Cow<'a, str>>, &'static Encoding),
+    Bytes(&'a [u8]),
+}
+
+pub fn write_one(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_all(&[NewFile { path: path.into(), content: Content::Bytes(bytes), like: None }])
 }
 
 /// Writes every file aside, and only then puts them in place.
@@ -44,12 +52,17 @@ fn stage(file: &NewFile) -> io::Result<(TempPath, PathBuf)> {
     let temporary = tempfile::Builder::new().prefix(".sartor-").permissions(mode).tempfile_in(folder)?;
 
     let mut out = BufWriter::with_capacity(64 << 10, temporary.as_file());
-    for part in &file.parts {
-        if file.encoding == UTF_8 {
-            out.write_all(part.as_bytes())?;
-        } else {
-            let bytes = if file.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
-            part.encode_utf16().try_for_each(|unit| out.write_all(&bytes(unit)))?;
+    match &file.content {
+        Content::Bytes(bytes) => out.write_all(bytes)?,
+        Content::Text(parts, encoding) if *encoding == UTF_8 => {
+            parts.iter().try_for_each(|part| out.write_all(part.as_bytes()))?
+        }
+        Content::Text(parts, encoding) => {
+            let bytes = if *encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+            parts
+                .iter()
+                .flat_map(|part| part.encode_utf16())
+                .try_for_each(|unit| out.write_all(&bytes(unit)))?;
         }
     }
     let written = out.into_inner()?;

@@ -1,9 +1,9 @@
 //! Keeps a patch from making the API server refuse an update, or from restarting a running container.
 
+use sartor_manifest::patch::put;
 use sartor_manifest::toleration::SECONDS;
 use sartor_manifest::workload::group_of;
 
-use super::put;
 use crate::Json;
 
 /// What the API server lets nobody change, by group and kind.
@@ -89,7 +89,12 @@ fn allow_pod_changes(spec: &mut Json, sent: &Json, patched: &Json, stored: &Json
         entry
     };
     let wanted: Vec<Json> = patched["tolerations"].items().iter().map(untimed).collect();
-    if stored["tolerations"].items().iter().all(|entry| wanted.contains(&untimed(entry))) {
+    // A manifest lacks the entries that the API server injects, and gets them again.
+    let is_manifest = sent["tolerations"].items().len() < stored["tolerations"].items().len();
+    let keeps = |entry: &Json| wanted.contains(&untimed(entry));
+    let (kept, injected) =
+        stored["tolerations"].items().split_at(wanted.len().min(stored["tolerations"].items().len()));
+    if kept.iter().all(keeps) && (is_manifest || injected.iter().all(keeps)) {
         spec.set_list("tolerations", patched["tolerations"].items().to_vec());
     }
     for list in ["initContainers", "containers"] {

@@ -2,8 +2,8 @@
 
 mod immutable;
 
+use sartor_manifest::patch::put;
 use sartor_manifest::workload::{controller_kind, group_of, pod_spec_path};
-use sartor_manifest::{patch, pointer};
 
 use crate::{Json, Request, Stage};
 
@@ -47,11 +47,11 @@ pub(crate) fn permitted(
 /// What may stay of all rules' changes to a stored object. Only their sum can be compared with what is stored.
 pub(crate) fn storable(original: &Json, result: Json, request: &Request) -> Json {
     match (request.stage, request.old_object) {
-        (Stage::Update | Stage::Reconcile, _) if result == *original => result,
+        _ if result == *original => result,
         (Stage::Update, Some(stored)) if request.subresource == "ephemeralcontainers" => {
             immutable::only_new_debuggers(original, &result, stored)
         }
-        (Stage::Update, Some(stored)) => immutable::keep(original, result, stored),
+        (Stage::Create | Stage::Update, Some(stored)) => immutable::keep(original, result, stored),
         (Stage::Reconcile, _) => immutable::keep(original, result, original),
         _ => result,
     }
@@ -78,13 +78,4 @@ fn template_path(object: &Json) -> Option<&'static str> {
     let pod_spec =
         pod_spec_path(group_of(object["apiVersion"].str_or_empty()), object["kind"].str_or_empty())?;
     pod_spec.strip_suffix("/spec").filter(|template| !template.is_empty())
-}
-
-/// Makes the field at `path` be `value`, or absent.
-fn put(object: &mut Json, path: &str, value: Option<&Json>) {
-    match value {
-        _ if object.pointer(path) == value => {}
-        Some(value) => *pointer::tokens(path).fold(object, |parent, key| parent.child(&key)) = value.clone(),
-        None => drop(patch::remove(object, path)),
-    }
 }

@@ -9,7 +9,7 @@ use sartor_manifest::selector::Requirement;
 use super::{Kind, Pattern, Subject};
 use crate::load::spec::Match;
 use crate::sandbox::wit;
-use crate::{Request, Stage};
+use crate::{Request, Stage, User};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Condition {
@@ -24,10 +24,31 @@ pub(crate) enum Condition {
     Names(Vec<Pattern>),
     Label(Requirement),
     Stages(Vec<Stage>),
-    /// Users, groups and user agents, any of which will do.
-    Clients([Vec<Pattern>; 3]),
+    Clients(Clients),
     /// The object is not of this kind, for this reason.
     NotKind(Kind, &'static str),
+}
+
+/// Users, groups and user agents, any of which will do.
+#[derive(Clone, Debug)]
+pub(crate) struct Clients([Vec<Pattern>; 3]);
+
+impl Clients {
+    pub fn include(&self, client: &str, user: Option<&User>) -> bool {
+        let [users, groups, agents] = &self.0;
+        (!client.is_empty() && any(agents, client))
+            || user.is_some_and(|user| {
+                any(users, &user.name) || user.groups.iter().any(|group| any(groups, group))
+            })
+    }
+
+    pub fn name_users(&self) -> bool {
+        self.0[..2].iter().any(|patterns| !patterns.is_empty())
+    }
+}
+
+pub(crate) fn any(patterns: &[Pattern], text: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.matches(text))
 }
 
 /// Conditions that must all hold.
@@ -60,7 +81,7 @@ impl Selector {
             patterns("/clients/groups", &given.clients.groups)?,
             patterns("/clients/userAgents", &given.clients.user_agents)?,
         ];
-        push(given.clients.is_empty(), Condition::Clients(clients));
+        push(given.clients.is_empty(), Condition::Clients(Clients(clients)));
         let labels =
             given.label_selector.requirements().map_err(|invalid| invalid.under("/labelSelector"))?;
         conditions.extend(labels.into_iter().map(Condition::Label));
@@ -95,7 +116,6 @@ impl Selector {
 
 impl Condition {
     pub fn holds(&self, subject: &Subject, request: &Request) -> bool {
-        let any = |patterns: &[Pattern], text: &str| patterns.iter().any(|pattern| pattern.matches(text));
         match self {
             Self::Kinds(kinds) | Self::PodLevel(kinds) => kinds
                 .iter()
@@ -109,12 +129,7 @@ impl Condition {
                 requirement.holds(subject.labels.get(&requirement.key).map(String::as_str))
             }
             Self::Stages(stages) => stages.contains(&request.stage),
-            Self::Clients([users, groups, agents]) => {
-                (!request.client.is_empty() && any(agents, request.client))
-                    || request.user.is_some_and(|user| {
-                        any(users, &user.name) || user.groups.iter().any(|group| any(groups, group))
-                    })
-            }
+            Self::Clients(clients) => clients.include(request.client, request.user),
             Self::NotKind(kind, _) => {
                 kind.name != subject.kind || !kind.includes(subject.group(), &subject.kind)
             }

@@ -10,12 +10,12 @@ use sartor_manifest::selector::StringMap;
 use sartor_manifest::workload::{group_of, is_cluster_scoped, string_map};
 
 use crate::{Json, Request};
-pub(crate) use condition::{Condition, Selector, parse_all};
+pub(crate) use condition::{Condition, Selector, any, parse_all};
 pub(crate) use index::Index;
 pub(crate) use pattern::Pattern;
 
 /// The parts of an object that rules match on.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Subject {
     /// Its `apiVersion`.
     pub api_version: String,

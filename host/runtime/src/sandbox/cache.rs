@@ -2,7 +2,6 @@
 
 use std::fs::{self, DirBuilder};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -44,10 +43,9 @@ impl Cache {
 
     /// Failing to store costs only time, so it is not reported.
     pub fn put(&self, component: &Component, digest: &str) -> Option<()> {
-        let code = component.serialize().ok()?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.directory).ok()?;
-        file.write_all(&code).and_then(|()| file.write_all(&crc32fast::hash(&code).to_le_bytes())).ok()?;
-        file.persist(self.path(digest)).ok()?;
+        let mut code = component.serialize().ok()?;
+        code.extend(crc32fast::hash(&code).to_le_bytes());
+        crate::stored::replace(&self.path(digest), &code).ok()?;
 
         let entries = fs::read_dir(&self.directory).ok()?.flatten();
         let mut files: Vec<_> = entries

@@ -7,10 +7,10 @@ mod wasi;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
+use parking_lot::Mutex;
 use wasmtime::component::Linker;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
@@ -131,7 +131,7 @@ impl Runtime {
 
     /// Loads a component.
     pub fn module(&self, bytes: &[u8]) -> Result<Arc<Module>, String> {
-        self.load(bytes, &format!("sha256:{:x}", Sha256::digest(bytes)))
+        self.load(bytes, &crate::stored::digest(bytes))
     }
 
     /// Loads a bundled module.
@@ -150,7 +150,7 @@ impl Runtime {
     }
 
     fn load(&self, bytes: &[u8], digest: &str) -> Result<Arc<Module>, String> {
-        let loaded = || self.0.loaded.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let loaded = || self.0.loaded.lock();
         if let Some(module) = loaded().get(digest).and_then(Weak::upgrade) {
             return Ok(module);
         }

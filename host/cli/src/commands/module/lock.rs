@@ -8,7 +8,7 @@ use sartor::manifest::text;
 use sartor::{LOCK_FILE, Problem, Source};
 use sartor_registry::{Lock, Modules};
 
-use crate::files::write::{NewFile, write_all};
+use crate::files::write::{Content, NewFile, write_all};
 
 /// Gives a line for each pin.
 pub fn write(paths: &[PathBuf], update: bool, modules: &Modules) -> Result<Vec<String>> {
@@ -41,8 +41,7 @@ pub fn write(paths: &[PathBuf], update: bool, modules: &Modules) -> Result<Vec<S
         }
         files.push(NewFile {
             path,
-            parts: vec![lock.text().into()],
-            encoding: encoding_rs::UTF_8,
+            content: Content::Text(vec![lock.text().into()], encoding_rs::UTF_8),
             like: None,
         });
     }

@@ -3,7 +3,6 @@
 mod lock;
 mod new;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -13,6 +12,7 @@ use sartor::manifest::text::to_yaml;
 use sartor::{BUNDLED, Json};
 use sartor_registry::RegistryArgs;
 
+use crate::files::write::write_one;
 use crate::present::OutputArg;
 use crate::report::{Status, print_results, printable};
 use crate::session::runtime;
@@ -106,7 +106,7 @@ impl Module {
                 };
                 runtime(&RegistryArgs::default())?.module(&component.bytes).map_err(anyhow::Error::msg)?;
                 let path = output.unwrap_or_else(|| directory.join(format!("{}.wasm", component.package)));
-                write(&path, &component.bytes)?;
+                write_one(&path, &component.bytes)?;
                 vec![format!("{}\n", path.display())]
             }
             Action::Inspect { module, output, registry } => {
@@ -122,7 +122,7 @@ impl Module {
                 vec![description(&loaded, output)]
             }
             Action::Export { name, output } => {
-                write(&output, bundled(&name)?.bytes)?;
+                write_one(&output, bundled(&name)?.bytes)?;
                 Vec::new()
             }
             Action::Push { file, reference, registry } => {
@@ -133,7 +133,7 @@ impl Module {
             }
             Action::Pull { reference, output, registry } => {
                 let (bytes, digest) = pull(&registry, &reference)?;
-                output.map_or(Ok(()), |path| write(&path, &bytes))?;
+                output.map_or(Ok(()), |path| write_one(&path, &bytes))?;
                 vec![digest + "\n"]
             }
             Action::Lock { policies, update, registry } => {
@@ -172,18 +172,4 @@ fn description(module: &sartor::Module, output: OutputArg) -> String {
     } else {
         to_yaml(&fields).lines().map(|line| printable(line) + "\n").collect()
     }
-}
-
-/// By renaming, since a server may be watching the file.
-fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> Result<()> {
-        let mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let absolute = std::path::absolute(path)?;
-        let mut file = tempfile::Builder::new()
-            .permissions(mode)
-            .tempfile_in(absolute.parent().context("it is a folder")?)?;
-        file.write_all(bytes)?;
-        Ok(file.persist(path).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

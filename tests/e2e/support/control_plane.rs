@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use serde_json::Value;
 
-use super::server::{Server, eventually};
+use super::server::{Server, eventually, free_address};
 use crate::support::*;
 
 /// Two cores carry one control plane at a time.
@@ -19,7 +19,7 @@ pub struct ControlPlane {
 
 impl Drop for ControlPlane {
     fn drop(&mut self) {
-        self.devcluster(&["down", "cluster"]);
+        self.down();
     }
 }
 
@@ -31,12 +31,48 @@ impl ControlPlane {
             .collect::<Option<Vec<_>>>()?;
         let _turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let plane = Self { scratch: Scratch::with(&[]), tools: tools[0].parent().unwrap().into(), _turn };
-        plane.devcluster(&["up", "cluster", "--disable-admission-plugins=TaintNodesByCondition"]).passed();
+        plane.up();
         plane.kubectl("create namespace shop", "").passed();
         eventually("Pods can be created", || {
             plane.kubectl("get -n shop serviceaccount default", "").code == 0
         });
         Some(plane)
+    }
+
+    pub fn up(&self) {
+        self.devcluster(&["up", "cluster", "--disable-admission-plugins=TaintNodesByCondition"]).passed();
+    }
+
+    pub fn down(&self) {
+        self.devcluster(&["down", "cluster"]);
+    }
+
+    pub fn url(&self) -> String {
+        self.scratch.read("cluster/url").trim().into()
+    }
+
+    pub fn token(&self) -> String {
+        self.scratch.read("cluster/token").trim().into()
+    }
+
+    /// The path of a kubeconfig that has this server and token.
+    pub fn kubeconfig(&self, name: &str, url: &str, token: &str) -> String {
+        let admin = self.scratch.read("cluster/kubeconfig");
+        self.scratch.write(name, admin.replace(&self.token(), token.trim()).replace(&self.url(), url));
+        self.scratch.path(name).display().to_string()
+    }
+
+    /// A gateway with the policies `p.yaml`, which may name the test module as `./m.wasm`.
+    pub fn gateway(&self, policies: &str, arguments: &str) -> Server {
+        let scratch = Scratch::with(&[("p.yaml", policies)]);
+        scratch.write("m.wasm", &*UNRULY);
+        let [certificate, key, authority] =
+            ["server.crt", "server.key", "ca.crt"].map(|name| self.file(name));
+        let own = format!(
+            "--tls-cert {certificate} --tls-key {key} --upstream {} --upstream-ca {authority}",
+            self.url()
+        );
+        Server::run(scratch, "gateway", &format!("-p p.yaml {own} {arguments}"))
     }
 
     fn devcluster(&self, arguments: &[&str]) -> Run {
@@ -78,7 +114,7 @@ impl ControlPlane {
 
     /// A server that registers itself as `sartor`.
     pub fn serve(&self, scratch: Scratch, kubeconfig: &str, arguments: &str) -> Server {
-        let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = free_address();
         let [certificate, key, authority] =
             ["server.crt", "server.key", "ca.crt"].map(|name| self.file(name));
         let own =

@@ -1,4 +1,4 @@
-//! A running `sartor serve`, and a client for it.
+//! A running server, and a client for it.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -32,6 +32,20 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// A loopback address that nothing listens on.
+pub fn free_address() -> std::net::SocketAddr {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+}
+
+/// A program that is ended when the test is.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
 pub struct Server {
     pub scratch: Scratch,
     pub child: Child,
@@ -59,24 +73,33 @@ impl Server {
         Self::start(scratch, "-p p")
     }
 
-    /// Listens on a free port with `tls.crt`, unless `arguments` say otherwise.
     pub fn start(scratch: Scratch, arguments: &str) -> Self {
+        Self::run(scratch, "serve", arguments)
+    }
+
+    /// Listens on a free port with `tls.crt`, as far as `name` does that and unless `arguments` say otherwise.
+    pub fn run(scratch: Scratch, name: &str, arguments: &str) -> Self {
         if !scratch.path("tls.crt").exists() {
             certificate(&scratch, "tls");
         }
         let defaults = [
-            ("--listen", "127.0.0.1:0"),
             ("--admin-listen", "127.0.0.1:0"),
+            ("--listen", "127.0.0.1:0"),
             ("--tls-cert", "tls.crt"),
             ("--tls-key", "tls.key"),
         ];
         let defaults = defaults
             .into_iter()
+            .take(match name {
+                "controller" => 1,
+                "ext-proc" => 2,
+                _ => 4,
+            })
             .filter(|(flag, _)| !arguments.contains(flag))
             .flat_map(|(flag, value)| [flag, value]);
         let mut command = scratch.command(SARTOR);
         let mut child = command
-            .arg("serve")
+            .arg(name)
             .args(arguments.split_whitespace())
             .args(defaults)
             .stderr(Stdio::piped())
@@ -93,7 +116,7 @@ impl Server {
         let listening =
             values(&server.log()).into_iter().find(|line| line["message"] == "listening").unwrap();
         [server.address, server.admin] =
-            ["address", "admin"].map(|key| listening[key].as_str().unwrap().into());
+            ["address", "admin"].map(|key| listening[key].as_str().unwrap_or_default().into());
         server
     }
 
@@ -104,6 +127,25 @@ impl Server {
     pub fn admin(&self, path: &str) -> (u16, String) {
         let mut client = Client(BufReader::new(TcpStream::connect(&self.admin).unwrap()));
         client.send(format!("GET {path} HTTP/1.1\r\nhost: sartor\r\n\r\n").as_bytes()).unwrap()
+    }
+
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Replaces `p.yaml`, and waits until that is served.
+    pub fn swap(&self, policies: &str) {
+        let before = self.policies()["generation"].take();
+        self.scratch.write("next", policies);
+        std::fs::rename(self.scratch.path("next"), self.scratch.path("p.yaml")).unwrap();
+        eventually("it has swapped", || self.policies()["generation"] != before);
+    }
+
+    pub fn resident_mib(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let kib =
+            status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")).unwrap();
+        kib.parse::<u64>().unwrap() >> 10
     }
 
     pub fn policies(&self) -> Value {

@@ -1,5 +1,10 @@
 //! Scratch folders, the binary, and the outside programs that some tests need.
 
+pub mod control_plane;
+pub mod curl;
+pub mod scripted;
+pub mod server;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

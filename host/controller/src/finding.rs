@@ -1,0 +1,79 @@
+//! What the controller has to say about an object.
+
+use std::fmt;
+
+use sartor::Json;
+use sartor::manifest::{diff, pointer};
+
+/// What the controller did to an object, or why it did not.
+pub enum Finding {
+    /// It changed the object or, in a dry run, would have.
+    Change {
+        /// As it was stored.
+        before: Json,
+        /// As the policies want it.
+        after: Json,
+        /// Their names.
+        policies: String,
+    },
+    /// A policy wants another value for this field, which this manager owns through server-side apply.
+    Owned(String, String),
+    /// A policy wants to edit this pod template.
+    NeedsRollout(String),
+    /// These fields keep being set back.
+    Contested(String),
+    /// A policy refuses the object.
+    Denied(String),
+    /// A policy's warning.
+    Warning(String),
+    /// A policy failed, or the API server refused the change.
+    Failed(String),
+}
+
+impl Finding {
+    /// What the log calls it, and the reason of its Event if it gets one.
+    pub(crate) fn names(&self) -> (&'static str, Option<&'static str>) {
+        match self {
+            Self::Change { .. } => ("changed", None),
+            Self::Owned(..) => ("owned", Some("FieldOwned")),
+            Self::NeedsRollout(_) => ("needs-rollout", None),
+            Self::Contested(_) => ("contested", Some("ChangeContested")),
+            Self::Denied(_) => ("denied", Some("PolicyDenied")),
+            Self::Warning(_) => ("warning", None),
+            Self::Failed(_) => ("failed", None),
+        }
+    }
+}
+
+/// The first fields in which two objects differ, without their values.
+pub(crate) fn fields(before: &Json, after: &Json) -> String {
+    diff::changes(before, after)
+        .iter()
+        .take(10)
+        .map(|change| pointer::dotted(&change.path))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Change { before, after, policies } => {
+                write!(f, "policy {policies} sets {}", fields(before, after))
+            }
+            Self::Owned(field, manager) => write!(
+                f,
+                "{field} is left as it is, since {manager} owns it through server-side apply; change that manifest, or apply it through sartor's webhook"
+            ),
+            Self::NeedsRollout(field) => write!(
+                f,
+                "{field} is left as it is, since editing it starts a rollout; pass --allow-rollouts"
+            ),
+            Self::Contested(fields) => write!(
+                f,
+                "something keeps undoing the change to {fields}, so sartor has stopped making it; exclude the object, or stop the other writer"
+            ),
+            Self::Denied(text) | Self::Warning(text) | Self::Failed(text) => f.write_str(text),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+client: kube-proxy
