@@ -4,6 +4,7 @@ mod values;
 mod yaml;
 
 use fastrand::Rng;
+use sartor_manifest::frames::{Frame, Frames};
 use sartor_manifest::text::{Document, split, to_yaml};
 use sartor_manifest::{Json, diff, patch};
 use serde_json::Value;
@@ -153,4 +154,27 @@ fn validation_agrees_with_serde() {
     }
     let nested = |depth| Json::checked(&format!("{}{}", "[".repeat(depth), "]".repeat(depth)));
     assert!(refused > 1000 && nested(100).is_ok() && nested(101).is_err());
+}
+
+#[test]
+fn a_list_gives_the_same_frames_however_it_is_cut() {
+    for (seed, mut rng) in seeds() {
+        let items: Vec<Value> = (0..rng.usize(..4)).map(|_| values::map(&mut rng, 3)).collect();
+        let list = serde_json::json!({"a": values::any(&mut rng, 2), "items": items, "z": values::scalar(&mut rng)});
+        let text = if rng.bool() { list.to_string() } else { format!("{list:#}") };
+        let (mut frames, mut rebuilt, mut rest) = (Frames::of_list("items", 1 << 20), serde_json::json!({}), text.as_bytes());
+        while !rest.is_empty() {
+            assert!(frames.finish().is_err(), "seed {seed}");
+            frames.push(rest.split_off(..rng.usize(1..=rest.len().min(70))).unwrap());
+            while let Some(frame) = frames.pull().unwrap() {
+                match frame {
+                    Frame::Member(key, value) => rebuilt[key] = walk(&value),
+                    Frame::Open => rebuilt["items"] = Value::Array(Vec::new()),
+                    Frame::Item(item) => rebuilt["items"].as_array_mut().unwrap().push(walk(&item)),
+                    Frame::Close | Frame::End => {}
+                }
+            }
+        }
+        assert_eq!((frames.finish(), rebuilt), (Ok(()), list), "seed {seed}");
+    }
 }
