@@ -3,13 +3,13 @@ SARTOR := target/release/sartor
 PYTHON := target/tools/python/bin
 GUESTS := $(notdir $(wildcard guest/* tests/guests/*))
 CLUSTER_TOOLS := etcd kubernetes-server=1.34.3
-TEST_TOOLS := $(CLUSTER_TOOLS) kubernetes-client=1.34.3 kubernetes-helm kustomize oras cosign
+TEST_TOOLS := $(CLUSTER_TOOLS) kubernetes-client=1.34.3 kubernetes-helm kustomize oras cosign go-nocgo valgrind
 BENCH_TOOLS := $(CLUSTER_TOOLS) go-yq kustomize kyverno-cli opa time wrk
 
 # Real manifests for the tests and the benchmark. Both say what they leave out without them.
 export SARTOR_CORPUS ?= $(abspath ../shared/corpus)
 
-.PHONY: demo build test lint bench
+.PHONY: demo build test lint header bench
 
 demo: build
 	$(SARTOR) render -p policies/edge-sites --target edge-1 policies/edge-sites/tests/edge-1/input.yaml
@@ -22,19 +22,26 @@ test:
 	TOOLS=target/tools/helm3 scripts/install-tools kubernetes-helm=3 || [ -z "$$CI" ]
 	scripts/install-debian || [ -z "$$CI" ]
 	scripts/install-python-tools || [ -z "$$CI" ]
+	$(CARGO) build --workspace --all-targets --locked
 	$(CARGO) test --workspace --locked
 
 lint:
-	scripts/install-tools shellcheck
+	scripts/install-tools shellcheck selene go-nocgo
+	cd examples && ../target/tools/bin/selene --quiet nginx
+	test -z "$$(target/tools/bin/gofmt -l examples)"
+	cd examples/go-proxy && CC=cc CGO_ENABLED=1 ../../target/tools/bin/go vet
 	target/tools/bin/shellcheck .ci/run scripts/*
 	scripts/install-python-tools
 	rm -rf target/python-bindings && $(PYTHON)/componentize-py --wit-path wit --world module bindings target/python-bindings
-	$(PYTHON)/ruff check --no-cache examples/python
-	MYPYPATH=target/python-bindings $(PYTHON)/mypy --strict --follow-imports=silent --cache-dir=target/mypy examples/python
+	$(PYTHON)/ruff check --no-cache examples
+	MYPYPATH=target/python-bindings $(PYTHON)/mypy --strict --follow-imports=silent --cache-dir=target/mypy examples/python examples/no-host
 	rustfmt --check --edition 2024 host/cli/template/src/lib.rs
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
 	$(CARGO) clippy --target wasm32-unknown-unknown --locked $(GUESTS:%=--package sartor-%) -- -D warnings
+
+header:
+	SARTOR_WRITE_HEADER=1 $(CARGO) test --workspace --locked --test header
 
 bench:
 	scripts/install-tools $(BENCH_TOOLS)

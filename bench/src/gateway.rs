@@ -66,8 +66,7 @@ pub fn beside_nginx(bench: &Bench) -> Result<()> {
         Json::object([("generateName", "web-".into()), ("labels", pod["metadata"]["labels"].clone())]),
     );
     bench.write("pod.json", &pod.text())?;
-    let view =
-        "match: {stages: [read], clients: {userAgents: [viewer]}}, settings: {mirrors: {docker.io: m.test}}";
+    let view = "match: {stages: [read], clients: {userAgents: [viewer]}}, settings: {mirrors: {registry.example: m.test}}";
     bench.write("view.yaml", &policy("view", &format!("module: overrides, {view}")))?;
     let cluster = Cluster::start(bench)?;
     uncovered(&cluster)?;

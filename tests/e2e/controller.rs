@@ -127,6 +127,33 @@ fn one_pass_prints_what_it_does(plane: &ControlPlane) {
     assert!(once("--allow-rollouts").passed().starts_with("Deployment shop/web: changed"));
 }
 
+fn what_it_cannot_do_whole_is_left_and_no_secret_is_shown(plane: &ControlPlane) {
+    let bad = "match: {kinds: Secret}, settings: {jsonpatch: [{operator: add, path: /data/new, value: 'not base64'}]}";
+    let scratch = Scratch::with(&[
+        ("p.yaml", &policies("new:6443")),
+        ("bad.yaml", &policy("bad", &format!("module: overrides, {bad}"))),
+    ]);
+    let once = |file: &str| {
+        scratch.sartor(&format!("controller -p {file} --once --kubeconfig {}", plane.file("kubeconfig")), "")
+    };
+    plane.apply(
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\nstringData: {conf: '{\"token\":\"hunter2\"}'}",
+    );
+    let failed = once("bad.yaml").fails(&["Secret shop/key", "withheld"]);
+    assert!(!failed.stderr.contains("hunter2") && !failed.stderr.contains("base64"));
+
+    taint(plane, "held");
+    plane.apply(
+        "apiVersion: v1\nkind: Node\nmetadata: {name: held, labels: {apps.openyurt.io/nodepool: dock}}",
+    );
+    once("p.yaml").passed();
+    let node = "apiVersion: v1\nkind: Node\nmetadata: {name: held}\nspec: {taints: [{key: held, effect: NoSchedule}]}";
+    plane.kubectl("apply --server-side --field-manager gitops -f -", node).passed();
+    plane.apply(&pool(""));
+    (0..2).for_each(|_| drop(once("p.yaml").says(&["Node held: spec.taints is left"])));
+    plane.kubectl("delete node held", "").passed();
+}
+
 fn a_fight_is_given_up_with_an_event(plane: &ControlPlane) {
     let has_event =
         |reason: &str| plane.get(&format!("events --field-selector reason={reason}"))["items"][0].is_object();
@@ -146,6 +173,7 @@ fn stored_objects_are_kept_in_line_on_a_real_control_plane() {
     let Some(plane) = ControlPlane::start() else { return };
     populate(&plane);
     one_pass_prints_what_it_does(&plane);
+    what_it_cannot_do_whole_is_left_and_no_secret_is_shown(&plane);
 
     let start = || {
         let arguments = format!("-p p.yaml --lease-seconds 4 --kubeconfig {}", plane.file("kubeconfig"));

@@ -9,7 +9,7 @@ use crate::support::*;
 pub fn corpus(part: &str) -> Option<Vec<(PathBuf, String)>> {
     let root = std::env::var_os("SARTOR_CORPUS").map(PathBuf::from).filter(|root| root.is_dir());
     let root = root.or_else(|| left_out("SARTOR_CORPUS names no folder"))?;
-    let files = sartor::Source::files_in(&root.join(part), &[]).into_iter().map(Result::unwrap);
+    let files = sartor::engine::Source::files_in(&root.join(part), &[]).into_iter().map(Result::unwrap);
     let files: Vec<_> = files.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect();
     assert!(!files.is_empty());
     Some(files)

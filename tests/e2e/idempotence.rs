@@ -1,7 +1,7 @@
 //! Twice equals once, for random settings on random workloads, through the real components.
 
 use fastrand::Rng;
-use sartor::{Json, Options, Policies, Request, Runtime, Scope, Source, Stage};
+use sartor::engine::{Json, Options, Policies, Request, Runtime, Scope, Source, Stage};
 
 use crate::support::*;
 
@@ -108,8 +108,9 @@ fn overrides(rng: &mut Rng) -> String {
 fn check(module: &str, settings: fn(&mut Rng) -> String) {
     let runtime =
         Runtime::new(Options { cache_dir: Some(cache_home().join("sartor")), ..Default::default() }).unwrap();
-    let _loaded =
-        runtime.bundled(sartor::BUNDLED.iter().find(|bundled| bundled.name == module).unwrap()).unwrap();
+    let _loaded = runtime
+        .bundled(sartor::engine::BUNDLED.iter().find(|bundled| bundled.name == module).unwrap())
+        .unwrap();
     let mut changed = 0;
     for seed in 0..400 {
         let rng = &mut Rng::with_seed(seed);

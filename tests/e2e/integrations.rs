@@ -123,7 +123,7 @@ fn the_schema_accepts_the_examples_and_refuses_a_typo() {
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.is_dir())
     {
-        for source in sartor::Source::read(&[example]).unwrap() {
+        for source in sartor::engine::Source::read(&[example]).unwrap() {
             assert_eq!(errors(&source.text), [""; 0], "{}", source.name);
         }
     }

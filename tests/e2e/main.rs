@@ -4,6 +4,7 @@ mod bad_input;
 mod conformance;
 mod controller;
 mod corpus;
+mod embedding;
 mod files;
 mod gateway;
 mod idempotence;

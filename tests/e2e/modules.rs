@@ -14,7 +14,7 @@ const SECRET: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringD
 #[test]
 fn a_bundled_module_runs_the_same_from_a_file() {
     let scratch = Scratch::with(&[("p.yaml", &mirror().replace("overrides", "./copy.wasm"))]);
-    scratch.write("copy.wasm", sartor::BUNDLED[0].bytes);
+    scratch.write("copy.wasm", sartor::engine::BUNDLED[0].bytes);
     assert_eq!(scratch.sartor("render -p p.yaml", POD).clean(), render(&mirror(), "", POD).clean());
 }
 

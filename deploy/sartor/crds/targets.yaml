@@ -57,3 +57,7 @@ spec:
                   description: The same four fields, as the controller finds them.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                extProc:
+                  description: The same four fields, as ext-proc finds them.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true

@@ -2,9 +2,9 @@
 
 use anstyle::Style;
 use clap::{Args, ValueEnum};
+use sartor::engine::{Json, Subject, secrets};
 use sartor::manifest::diff::{self, Change};
 use sartor::manifest::pointer;
-use sartor::{Json, Subject, secrets};
 
 use crate::report::printable;
 

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::Args;
 use rayon::prelude::*;
-use sartor::manifest::decode::suggestion;
-use sartor::{LoadError, Options, Policies, PolicySet, Runtime, Scope, Source, Target};
+use sartor::engine::{LoadError, Options, Policies, PolicySet, Runtime, Scope, Source, Target};
 
 use sartor_registry::{Modules, RegistryArgs};
 use sartor_server::Choice;
@@ -79,13 +78,6 @@ impl PolicyArgs {
         (path.components().count() > 1 || (has_extension && path.is_file())).then_some(path)
     }
 
-    /// `target` with the labels and variables of the command line.
-    pub fn described(&self, mut target: Target) -> Target {
-        target.labels.extend(self.labels.iter().cloned());
-        self.vars.iter().for_each(|(key, value)| target.set_var(key, value));
-        target
-    }
-
     /// A set for the chosen target or, with `all_targets`, for each loaded one.
     pub fn tailors(
         &self,
@@ -103,7 +95,7 @@ impl PolicyArgs {
         let targets: Vec<Option<Target>> = match policies.targets() {
             _ if !all_targets => vec![self.target(runtime, policies.targets())?],
             [] => bail!("--all-targets needs Target documents, and -p holds none"),
-            all => all.iter().map(|target| Some(self.described(target.clone()))).collect(),
+            all => all.iter().map(|target| Some(target.clone().with(&self.labels, &self.vars))).collect(),
         };
         Ok(Tailor::prepare_all(&policies, targets, scope)?)
     }
@@ -124,26 +116,19 @@ impl Choice for PolicyArgs {
 
     fn target(&self, runtime: &Runtime, loaded: &[Target]) -> Result<Option<Target>> {
         let is_described = !self.labels.is_empty() || !self.vars.is_empty();
-        let target = match (self.target.as_deref(), self.target_file()) {
-            (_, Some(file)) => match Policies::load(runtime, &Source::read(&[file])?)?.targets() {
-                [only] => only.clone(),
+        let target = match self.target_file() {
+            Some(file) => match Policies::load(runtime, &Source::read(&[file])?)?.targets() {
+                [only] => Some(only.clone()),
                 all => bail!(
                     "{} holds {} targets; pass it with -p and name one with --target",
                     file.display(),
                     all.len()
                 ),
             },
-            (None, _) if !is_described => return Ok(None),
-            (None, _) => Target::named(""),
-            (Some(name), _) => match loaded.iter().find(|target| target.name == name) {
-                Some(target) => target.clone(),
-                None if loaded.is_empty() => Target::named(name),
-                None => {
-                    let hint = suggestion(name, loaded.iter().map(|target| &*target.name));
-                    bail!("none of the {} loaded targets is named `{name}`{hint}", loaded.len())
-                }
-            },
+            None => {
+                Target::chosen(self.target.as_deref(), is_described, loaded).map_err(anyhow::Error::msg)?
+            }
         };
-        Ok(Some(self.described(target)))
+        Ok(target.map(|target| target.with(&self.labels, &self.vars)))
     }
 }

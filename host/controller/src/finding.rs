@@ -31,6 +31,16 @@ pub enum Finding {
 }
 
 impl Finding {
+    /// The same for two findings that need not both be told.
+    pub(crate) fn key(&self) -> String {
+        match self {
+            Self::Change { before, after, .. } => {
+                sartor::engine::stored::digest(diff::patch(before, after).unwrap_or_default().as_bytes())
+            }
+            other => other.to_string(),
+        }
+    }
+
     /// What the log calls it, and the reason of its Event if it gets one.
     pub(crate) fn names(&self) -> (&'static str, Option<&'static str>) {
         match self {

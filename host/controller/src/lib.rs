@@ -17,7 +17,7 @@ use clap::Args;
 use futures_util::StreamExt;
 use kube::api::ListParams;
 use prometheus_client::metrics::gauge::Gauge;
-use sartor::{Kind, Stage, Subject};
+use sartor::engine::{Kind, Stage, Subject};
 use sartor_server::{FrontEnd, Server};
 
 pub use finding::Finding;
@@ -79,6 +79,10 @@ impl FrontEnd for Controller {
         self.arguments.once
     }
 
+    fn writes_status(&self) -> bool {
+        !self.arguments.once && !self.arguments.dry_run
+    }
+
     async fn accompany(&self, server: &Arc<Server>) -> Result<()> {
         let (arguments, client) = (&self.arguments, server.cluster.client().await?);
         let reconciler =
@@ -117,18 +121,17 @@ async fn once(reconciler: &Arc<Reconciler>) -> Result<()> {
         .context("cannot list the cluster's policies")?;
     for watched in watched::by(&live.set, reconciler).await? {
         let (api, mut page) = (watched.api(&reconciler.client), ListParams::default().limit(500));
+        // All pages first, since their token would expire while the writes wait their turns.
+        let mut all = Vec::new();
         loop {
             let list =
                 api.list(&page).await.with_context(|| format!("cannot list {}", watched.resource.plural))?;
-            let objects = futures_util::stream::iter(list.items);
-            objects
-                .for_each_concurrent(usize::from(WORKERS), |stored| reconciler.settle(&watched, stored))
-                .await;
-            match list.metadata.continue_.filter(|token| !token.is_empty()) {
-                Some(token) => page = page.continue_token(&token),
-                None => break,
-            }
+            all.extend(list.items);
+            let Some(token) = list.metadata.continue_.filter(|token| !token.is_empty()) else { break };
+            page = page.continue_token(&token);
         }
+        let objects = futures_util::stream::iter(all);
+        objects.for_each_concurrent(usize::from(WORKERS), |stored| reconciler.settle(&watched, stored)).await;
     }
     let errors = reconciler.server.errors();
     anyhow::ensure!(errors.is_empty(), "some policies did not load: {}", errors.join("; "));

@@ -11,9 +11,9 @@ use kube::runtime::events::{Event, EventType, Recorder};
 use kube::{Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use prometheus_client::metrics::{counter::Counter, family::Family};
+use sartor::engine::{Json, Kind, Lookup, PolicySet, Query, Request, Stage, Subject, secrets};
 use sartor::manifest::patch::{pinned, put};
 use sartor::manifest::{diff, pointer};
-use sartor::{Json, Kind, Lookup, PolicySet, Query, Request, Stage, Subject, secrets};
 use sartor_server::{Change, Circumstances, Live, Server};
 use tokio::time::{Interval, MissedTickBehavior};
 
@@ -138,11 +138,10 @@ impl Reconciler {
             findings.push(Finding::Failed(why.clone()));
         }
         let subject = Subject::of(&object, &Request::default());
-        let said =
-            std::mem::replace(&mut notes.lock().said, findings.iter().map(Finding::to_string).collect());
+        let said = std::mem::replace(&mut notes.lock().said, findings.iter().map(Finding::key).collect());
         for finding in &findings {
             let is_done = matches!(finding, Finding::Change { .. }) && !self.arguments.dry_run;
-            if is_done || !said.contains(&finding.to_string()) {
+            if is_done || !said.contains(&finding.key()) {
                 self.say(&subject, finding);
                 self.publish(resource, stored, finding).await;
             }
@@ -160,10 +159,8 @@ impl Reconciler {
     ) -> Result<(), Setback> {
         notes.lock().asked.clear();
         let lookup = Some(Arc::new(Noting(notes.clone(), live.lookup.clone())) as _);
-        let judged = match live
-            .judge(object, &Circumstances { stage: Stage::Reconcile, lookup, ..Default::default() }.into())
-            .await
-        {
+        let circumstances = Circumstances { stage: Stage::Reconcile, lookup, ..Default::default() }.into();
+        let judged = match live.judge(object, &circumstances).await {
             Ok(judged) => judged,
             Err(refusal) if refusal.code().is_server_error() => {
                 return Err(Setback::Failed(refusal.message().into()));
@@ -175,11 +172,17 @@ impl Reconciler {
         };
         findings.extend(judged.warnings.into_iter().map(Finding::Warning));
         let Some(policies) = judged.changed_by else { return Ok(()) };
-        let wanted = self.without_rollout(&live.set, object, judged.object, findings);
+        let wanted = self.without_rollout(&live.set, object, judged.object.clone(), findings);
         let wanted = ownership::spare(object, wanted, findings);
+        // Half a change can make a policy forget the other half, as when it keeps a record of what it added.
+        if wanted != judged.object
+            && !live.judge(&wanted, &circumstances).await.is_ok_and(|again| again.object == judged.object)
+        {
+            return Ok(());
+        }
         let Some(patch) = diff::patch(object, &wanted) else { return Ok(()) };
         if !self.arguments.dry_run {
-            let change = (live.generation, sartor::stored::digest(patch.as_bytes()));
+            let change = (live.generation, sartor::engine::stored::digest(patch.as_bytes()));
             let earlier = notes.lock().repeated.clone();
             let earlier = earlier.filter(|(same, count, at)| {
                 *same == change && (*count >= MAX_REPEATS || at.elapsed() < REPEAT_TIME)
@@ -230,9 +233,7 @@ impl Reconciler {
         patch: &str,
     ) -> Result<Option<Stored>, Setback> {
         let metadata = &object["metadata"];
-        let failed = |why: &dyn std::fmt::Display| {
-            Setback::Failed(secrets::scrub(format!("cannot write it: {why}"), object))
-        };
+        let failed = |why: &dyn std::fmt::Display| Setback::Failed(format!("cannot write it: {why}"));
         let url = Stored::url_path(resource, metadata["namespace"].as_str());
         let options = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
         let request = kube::core::Request::new(url).patch(
@@ -251,7 +252,14 @@ impl Reconciler {
             Ok(written) => Ok(Some(written)),
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
             Err(kube::Error::Api(status)) if status.code == 409 => Err(Setback::Stale),
-            Err(kube::Error::Api(status)) => Err(failed(&status.message)),
+            // The API server quotes the whole of an object that it cannot decode.
+            Err(kube::Error::Api(status)) if secrets::holds_any(object) && status.code != 403 => {
+                Err(failed(&format!(
+                    "{} {}; the message is withheld, as the object is a Secret",
+                    status.code, status.reason
+                )))
+            }
+            Err(kube::Error::Api(status)) => Err(failed(&secrets::scrub(status.message, object))),
             Err(error) => Err(failed(&error)),
         }
     }

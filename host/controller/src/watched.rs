@@ -4,7 +4,7 @@ use anyhow::Result;
 use kube::core::ApiResource;
 use kube::discovery::{Scope, verbs};
 use kube::{Api, Client};
-use sartor::{Coverage, PolicySet, Subject};
+use sartor::engine::{Coverage, PolicySet, Subject};
 
 use crate::Finding;
 use crate::reconcile::Reconciler;

@@ -10,7 +10,7 @@ use hyper::body::Bytes;
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue, USER_AGENT};
 use hyper::{HeaderMap, Method, Request, StatusCode};
 use parking_lot::Mutex;
-use sartor::{Json, User};
+use sartor::engine::{Json, User};
 use sartor_server::Refusal;
 
 use crate::route::Route;
@@ -141,7 +141,7 @@ impl Caller<'_> {
         }
         let lines = credentials(self.headers)
             .flat_map(|(name, value)| [name.as_str().as_bytes(), b":", value.as_bytes(), b"\n"]);
-        let key = sartor::stored::digest(&lines.collect::<Vec<&[u8]>>().concat());
+        let key = sartor::engine::stored::digest(&lines.collect::<Vec<&[u8]>>().concat());
         if let Some(user) = self.api.users.get(&key) {
             return Ok(user);
         }
@@ -161,6 +161,12 @@ impl Caller<'_> {
         };
         if let Some(resource) = self.api.resources.get(&route.api_version).and_then(find) {
             return Ok(Some(resource));
+        }
+        // A node that joins reads cluster-info with no token, and may not ask for kinds.
+        if !self.headers.contains_key(AUTHORIZATION)
+            && (&*route.api_version, &*route.plural) == ("v1", "configmaps")
+        {
+            return Ok(Some(Resource { kind: "ConfigMap".into(), is_namespaced: true }));
         }
         match self.get(&route.version_path()).await {
             Ok(list) => Ok(find(self.api.resources.put(route.api_version.clone(), list))),

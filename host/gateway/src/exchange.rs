@@ -1,25 +1,31 @@
 //! Decides from a request's head what policies have to do with it, and what must be refused.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use hyper::header::{AUTHORIZATION, SEC_WEBSOCKET_PROTOCOL, UPGRADE};
 use hyper::http::request::Parts;
+use hyper::http::uri::Authority;
 use hyper::{HeaderMap, StatusCode, Uri};
-use sartor::{Json, Prospect, Reach, Stage, User};
+use sartor::engine::{Json, Prospect, Reach, Stage, User};
 use sartor_server::{Circumstances, Live, Refusal, Server};
 
 use crate::caller::{Api, Caller, Resource, client_of};
 use crate::read::memory::Memory;
 use crate::route::{Route, Verb};
-use crate::upstream::{UpstreamArgs, Upstreams};
+use crate::upstream::{Upstreams, authority};
 
 /// The options that say how the API server is spoken to.
 #[derive(Args)]
 pub struct RuleArgs {
-    #[command(flatten)]
-    upstreams: UpstreamArgs,
+    /// An API server, as https://HOST:PORT; with several, the next takes over from one that cannot be reached
+    #[arg(long, value_name = "URL", required = true, value_delimiter = ',', value_parser = authority, requires = "upstream_ca")]
+    upstream: Vec<Authority>,
+    /// The CA of the API servers' certificates, in PEM
+    #[arg(long, value_name = "FILE", required = false, requires = "upstream")]
+    upstream_ca: PathBuf,
     /// Lets clients patch what they see rewritten. A kubelet and a scheduler need `status`
     #[arg(long, value_name = "WHAT")]
     allow_view_patches: Option<ViewPatches>,
@@ -56,7 +62,7 @@ pub struct Exchange {
 impl Rules {
     /// Contacts nobody yet.
     pub fn new(arguments: RuleArgs) -> Result<Arc<Self>> {
-        let api = Api::new(Upstreams::new(arguments.upstreams)?).into();
+        let api = Api::new(Upstreams::new(arguments.upstream, &arguments.upstream_ca)?).into();
         Ok(Arc::new(Self { api, memory: Memory::default(), view_patches: arguments.allow_view_patches }))
     }
 
@@ -161,17 +167,17 @@ impl Exchange {
             (_, Some(policy)) if self.headers.contains_key(UPGRADE) => (
                 StatusCode::BAD_REQUEST,
                 policy,
-                "rewrites this for you, and cannot over a WebSocket; use plain HTTP",
+                "gives you a view of this kind, and cannot over a WebSocket; use plain HTTP",
             ),
             (Verb::Update, Some(policy)) => (
                 StatusCode::FORBIDDEN,
                 policy,
-                "rewrites this for you, and an update would store that view; write to the API server directly",
+                "gives you a view of this kind, and an update could store that view; write to the API server directly",
             ),
             (Verb::Patch, Some(policy)) if !may_patch => (
                 StatusCode::FORBIDDEN,
                 policy,
-                "rewrites this for you, and a patch could store that view; write to the API server directly, or start sartor with --allow-view-patches",
+                "gives you a view of this kind, and a patch could store that view; write to the API server directly, or start sartor with --allow-view-patches",
             ),
             (Verb::DeleteCollection, _) if let Some(policy) = self.reach(Stage::Delete).enforcer() => {
                 (StatusCode::FORBIDDEN, policy, "must see each of these before it goes; delete them by name")
@@ -182,7 +188,7 @@ impl Exchange {
     }
 
     pub(crate) fn prospect(&self, stage: Stage) -> Prospect<'_> {
-        let has_no_namespace = self.resource.as_ref().is_some_and(|resource| !resource.is_namespaced);
+        let has_no_namespace = !self.is_namespaced();
         Prospect {
             stage,
             group: self.route.group(),
@@ -218,6 +224,10 @@ impl Exchange {
             client: self.client.clone(),
             lookup: None,
         })
+    }
+
+    pub(crate) fn is_namespaced(&self) -> bool {
+        self.resource.as_ref().is_none_or(|resource| resource.is_namespaced)
     }
 
     /// `object` with the type that its route implies, which list items and bodies may leave out.

@@ -21,7 +21,7 @@ use hyper::http::request::Parts;
 use hyper::upgrade::OnUpgrade;
 use hyper::{HeaderMap, Request, StatusCode};
 use hyper_util::rt::TokioIo;
-use sartor::Stage;
+use sartor::engine::Stage;
 use sartor_server::{FrontEnd, Handler, Refusal, Response, Server, body};
 
 pub use exchange::{Exchange, RuleArgs, Rules};
@@ -119,6 +119,12 @@ async fn tunnel(client: OnUpgrade, upstream: OnUpgrade) {
         // Either side may simply hang up.
         let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(upstream)).await;
     }
+}
+
+/// Whether an API server would answer this request with a watch.
+pub fn is_watch(head: &Parts) -> bool {
+    route::Route::parse(&head.method, &head.uri)
+        .is_ok_and(|route| route.is_some_and(|it| it.verb == route::Verb::Watch))
 }
 
 /// Leaves out what holds for one connection alone, but for an upgrade.

@@ -66,19 +66,20 @@ impl Route {
             return Err(odd());
         }
         let verb = match (method.as_str(), name) {
+            // For a custom resource, the API server lets the path alone decide these two.
+            _ if is_legacy_watch => Verb::Watch,
+            ("POST", _) if subresource.is_empty() => Verb::Create,
             _ if !WHOLE.contains(&subresource) && subresource != "scale" => Verb::Other,
-            ("GET", _) if is_legacy_watch => Verb::Watch,
             ("GET", None) if is_set(uri, "watch") => Verb::Watch,
             ("GET", None) => Verb::List,
             ("GET", _) => Verb::Get,
-            ("POST", None) => Verb::Create,
             ("PUT", Some(_)) => Verb::Update,
             ("PATCH", Some(_)) => Verb::Patch,
             ("DELETE", None) => Verb::DeleteCollection,
             ("DELETE", _) => Verb::Delete,
             _ => Verb::Other,
         };
-        let (plural, name) = (rest[0].into(), name.map(ToString::to_string));
+        let (plural, name) = (rest[0].into(), name.filter(|_| verb != Verb::Create).map(ToString::to_string));
         Ok(Some(Self { verb, api_version, plural, namespace, name, subresource: subresource.into() }))
     }
 
@@ -160,6 +161,8 @@ mod tests {
                 "PATCH /apis/apps/v1/namespaces/a/deployments/b/scale",
                 "Patch /apis/apps/v1/namespaces/a/deployments/b scale",
             ),
+            ("POST /apis/a.test/v1/widgets/w", "Create /apis/a.test/v1/widgets/ "),
+            ("POST /apis/a.test/v1/watch/widgets", "Watch /apis/a.test/v1/widgets/ "),
             ("DELETE /api/v1/nodes", "DeleteCollection /api/v1/nodes/ "),
         ] {
             assert_eq!(read(line).as_deref(), Ok(expected), "{line}");

@@ -1,6 +1,6 @@
 //! The API servers behind the gateway, and failing over between them.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -8,7 +8,6 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
-use clap::Args;
 use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 use hyper::header::UPGRADE;
 use hyper::http::request::Parts;
@@ -27,18 +26,7 @@ const CONNECT_TIME: Duration = Duration::from_secs(5);
 const IDLE_TIME: Duration = Duration::from_secs(60);
 const KEEPALIVE_TIME: Duration = Duration::from_secs(10);
 
-/// The options that name API servers.
-#[derive(Args)]
-pub struct UpstreamArgs {
-    /// An API server, as https://HOST:PORT; with several, the next takes over from one that cannot be reached
-    #[arg(long, value_name = "URL", required = true, value_delimiter = ',', value_parser = authority, requires = "upstream_ca")]
-    upstream: Vec<Authority>,
-    /// The CA of the API servers' certificates, in PEM
-    #[arg(long, value_name = "FILE", required = false, requires = "upstream")]
-    upstream_ca: PathBuf,
-}
-
-fn authority(text: &str) -> Result<Authority> {
+pub(crate) fn authority(text: &str) -> Result<Authority> {
     let url: Uri = text.trim().parse()?;
     ensure!(
         url.scheme_str() == Some("https") && url.path() == "/",
@@ -56,8 +44,8 @@ pub(crate) struct Upstreams {
 }
 
 impl Upstreams {
-    pub fn new(UpstreamArgs { upstream, upstream_ca }: UpstreamArgs) -> Result<Self> {
-        let tls = sartor_server::tls::client_config(&upstream_ca)
+    pub fn new(upstream: Vec<Authority>, upstream_ca: &Path) -> Result<Self> {
+        let tls = sartor_server::tls::client_config(upstream_ca)
             .with_context(|| format!("--upstream-ca {}", upstream_ca.display()))?;
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
@@ -97,17 +85,26 @@ impl Upstreams {
                 uri.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.to_string()))?;
             (*request.method_mut(), *request.headers_mut()) = (head.method.clone(), head.headers.clone());
             *request.version_mut() = Version::HTTP_11;
-            let error = match self.client.request(request).await {
-                Ok(response) if at == first => return Ok(response),
-                Ok(response) => {
+            let answered = tokio::select! {
+                biased;
+                answered = self.client.request(request) => Some(answered),
+                () = self.silence(upstream), if self.authorities.len() > 1 => None,
+            };
+            let (is_unsent, error) = match answered {
+                Some(Ok(response)) if at == first => return Ok(response),
+                Some(Ok(response)) => {
                     self.current.store(at, Relaxed);
                     tracing::warn!(%upstream, reason = why, "failed over");
                     return Ok(response);
                 }
-                Err(error) => error,
+                Some(Err(error)) => (error.is_connect(), anyhow::Error::new(error)),
+                None => {
+                    self.current.store((at + 1) % self.authorities.len(), Relaxed);
+                    (false, anyhow::anyhow!("it has stopped answering"))
+                }
             };
-            let may_have_arrived = !error.is_connect() && !is_repeatable;
-            why = format!("{upstream}: {:#}", anyhow::Error::new(error));
+            let may_have_arrived = !is_unsent && !is_repeatable;
+            why = format!("{upstream}: {error:#}");
             if may_have_arrived {
                 let message = format!(
                     "the API server did not answer, and may have done what was asked; check before you try again ({why})"
@@ -120,6 +117,21 @@ impl Upstreams {
             StatusCode::SERVICE_UNAVAILABLE,
             format!("sartor cannot reach an API server ({why})"),
         ))
+    }
+
+    /// Ends once `upstream` fails a health check. A request may be slow on a server that is well.
+    async fn silence(&self, upstream: &Authority) {
+        loop {
+            tokio::time::sleep(CONNECT_TIME).await;
+            let Ok(check) =
+                Request::get(format!("https://{upstream}/livez")).body(Outgoing::Whole(Bytes::new()))
+            else {
+                continue;
+            };
+            if tokio::time::timeout(CONNECT_TIME, self.client.request(check)).await.is_err() {
+                return;
+            }
+        }
     }
 }
 

@@ -67,7 +67,7 @@ impl RegistryArgs {
     }
 }
 
-impl sartor::Registry for Modules {
+impl sartor::engine::Registry for Modules {
     fn fetch(&self, reference: &str, lock: Option<&Path>) -> Result<(Vec<u8>, String), String> {
         let fetch = || {
             let mut name = Name::parse(reference)?;
@@ -95,7 +95,7 @@ impl Modules {
     }
 
     /// Publishes a component under a tag, and gives its manifest's digest.
-    pub fn push(&self, reference: &str, bytes: &[u8], module: &sartor::Module) -> Result<String> {
+    pub fn push(&self, reference: &str, bytes: &[u8], module: &sartor::engine::Module) -> Result<String> {
         let name = Name::parse(reference)?;
         let Version::Tag(tag) = &name.version else {
             anyhow::bail!("push needs a tag, as in oci://host/repo:1.0.0")

@@ -32,7 +32,7 @@ impl Lock {
     /// Reads one.
     pub fn read(path: &Path) -> Result<Self> {
         let read = || {
-            let (text, _) = sartor::read_text(std::fs::read(path)?)?;
+            let (text, _) = sartor::engine::read_text(std::fs::read(path)?)?;
             let value = without_nulls(Document::parse_yaml(&text)?.value(), "");
             ensure!(
                 value["version"].as_i64() == Some(FORMAT.into()),

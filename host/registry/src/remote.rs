@@ -95,7 +95,7 @@ impl Remote {
         let hidden = secrets
             .iter()
             .filter(|secret| !secret.is_empty())
-            .fold(message.to_owned(), |text, secret| text.replace(secret, sartor::secrets::REDACTED));
+            .fold(message.to_owned(), |text, secret| text.replace(secret, sartor::engine::secrets::REDACTED));
         hidden.chars().take(400).collect()
     }
 
@@ -179,12 +179,12 @@ impl Remote {
         Ok(bytes)
     }
 
-    pub fn push(&self, tag: &str, bytes: &[u8], module: &sartor::Module) -> Result<String> {
+    pub fn push(&self, tag: &str, bytes: &[u8], module: &sartor::engine::Module) -> Result<String> {
         ensure!(bytes.len() as i64 <= MAX_MODULE_BYTES, "it is over the limit of 128 MiB");
         // With a fixed time, the same component always gets the same digest.
         let outline = json!({"imports": module.imports, "exports": [format!("sartor:policy/policy@{}", module.contract)]});
         let config = json!({"created": "1970-01-01T00:00:00Z", "architecture": "wasm", "os": "wasip2", "layerDigests": [module.digest], "component": outline}).to_string();
-        let descriptor = |media_type, bytes: &[u8]| json!({"mediaType": media_type, "digest": sartor::stored::digest(bytes), "size": bytes.len()});
+        let descriptor = |media_type, bytes: &[u8]| json!({"mediaType": media_type, "digest": sartor::engine::stored::digest(bytes), "size": bytes.len()});
         let mut layer = descriptor(MODULE_TYPE, bytes);
         let title: String =
             module.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
@@ -205,7 +205,7 @@ impl Remote {
                 self.client.push_blob_stream(
                     &image,
                     parts,
-                    &sartor::stored::digest(blob),
+                    &sartor::engine::stored::digest(blob),
                     Some(blob.len() as u64),
                 ),
             )?;
@@ -214,7 +214,7 @@ impl Remote {
             ANSWER_TIME,
             self.client.push_manifest_raw(&image, manifest.clone(), OCI_IMAGE_MEDIA_TYPE.parse()?),
         )?;
-        Ok(sartor::stored::digest(manifest.as_bytes()))
+        Ok(sartor::engine::stored::digest(manifest.as_bytes()))
     }
 
     /// It shows only on a terminal.

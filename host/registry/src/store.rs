@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use sartor::stored::{self, digest as digest_of};
+use sartor::engine::stored::{self, digest as digest_of};
 
 #[derive(Debug)]
 pub(crate) struct Store(Option<PathBuf>);

@@ -66,13 +66,19 @@ impl Review {
         }
     }
 
-    /// The answer that lets the request pass as it is.
-    pub fn allow(&self) -> String {
-        self.answer(true, Vec::new())
+    /// The answer, given what the policies made of its object if it has one. Without `mutates` it has no patch,
+    /// as a validating webhook's must not.
+    pub fn answer(&self, result: Option<Result<Outcome, Failure>>, mutates: bool) -> String {
+        match result {
+            None => self.text(true, Vec::new()),
+            Some(Ok(outcome)) => self.respond(&outcome, mutates),
+            Some(Err(failure)) => {
+                self.text(false, vec![("status", status::failure(500, &failure.to_string()))])
+            }
+        }
     }
 
-    /// The answer for an outcome. Without `mutates`, it has no patch, as a validating webhook's must not.
-    pub fn respond(&self, outcome: &Outcome, mutates: bool) -> String {
+    fn respond(&self, outcome: &Outcome, mutates: bool) -> String {
         let mut fields = Vec::new();
         let is_allowed = matches!(outcome.verdict, Verdict::Allow);
         if let Verdict::Deny(policy, denial) = &outcome.verdict {
@@ -84,17 +90,13 @@ impl Review {
         let annotations = audit_annotations(outcome, is_allowed && !fields.is_empty());
         fields.extend(annotations.has_children().then_some(("auditAnnotations", annotations)));
         fields.extend(
-            (!outcome.warnings.is_empty()).then(|| ("warnings", status::warnings(outcome).collect())),
+            (!outcome.warnings.is_empty())
+                .then(|| ("warnings", status::warnings(&outcome.warnings).collect())),
         );
-        self.answer(is_allowed, fields)
+        self.text(is_allowed, fields)
     }
 
-    /// The answer that refuses the request because a policy could not be applied.
-    pub fn fail(&self, failure: &Failure) -> String {
-        self.answer(false, vec![("status", status::failure(500, &failure.to_string()))])
-    }
-
-    fn answer(&self, allowed: bool, fields: Vec<(&str, Json)>) -> String {
+    fn text(&self, allowed: bool, fields: Vec<(&str, Json)>) -> String {
         let response = Json::object::<_, Json>(
             [("uid", (&self.uid).into()), ("allowed", allowed.into())].into_iter().chain(fields),
         );

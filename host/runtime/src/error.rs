@@ -2,6 +2,62 @@
 
 use std::fmt;
 
+use crate::{Denial, Json, status};
+
+/// Why a call of a [`crate::Sartor`] gave no result. An input that gets one must not be passed on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The policies do not load.
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    /// The input is not what the call takes. The text says why.
+    #[error("the input cannot be used: {0}")]
+    Input(String),
+    /// The input is too large.
+    #[error("the input is over the limit of {limit} bytes")]
+    TooLarge {
+        /// In bytes.
+        limit: usize,
+    },
+    /// A policy refuses an object.
+    #[error("{object}: policy {policy}: {denial}")]
+    Denied {
+        /// The policy's name.
+        policy: String,
+        /// As `Deployment shop/web`.
+        object: String,
+        /// Why.
+        denial: Denial,
+    },
+    /// A module crashed, ran past a limit, or could not apply its policy.
+    #[error(transparent)]
+    Failed(#[from] Failure),
+    /// An AdmissionReview was given to policies that are not prepared for any.
+    #[error("the policies were loaded without the option `admission`")]
+    NoAdmission,
+    /// The system refused a thread or memory.
+    #[error(transparent)]
+    System(#[from] std::io::Error),
+}
+
+impl Error {
+    /// The HTTP status for a proxy to answer with.
+    pub fn http_status(&self) -> u16 {
+        match self {
+            Self::Input(_) => 400,
+            Self::TooLarge { .. } => 413,
+            Self::Denied { denial, .. } => denial.code,
+            Self::Load(_) | Self::Failed(_) | Self::NoAdmission | Self::System(_) => 500,
+        }
+    }
+
+    /// The body for that answer: a Kubernetes Status.
+    pub fn status(&self) -> Json {
+        status::failure(self.http_status(), &self.to_string())
+    }
+}
+
 /// A line of a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {

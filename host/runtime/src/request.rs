@@ -29,6 +29,11 @@ pub enum Stage {
     Reconcile,
 }
 
+impl Stage {
+    /// Those of an AdmissionReview.
+    pub const ADMISSION: [Self; 3] = [Self::Create, Self::Update, Self::Delete];
+}
+
 impl std::fmt::Display for Stage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
@@ -50,6 +55,11 @@ impl Scope {
     /// For manifests that no API server has seen.
     pub fn files() -> Self {
         Self { stages: vec![Stage::Render], default_namespace: "default".into(), own_namespace: None }
+    }
+
+    /// For a cluster in which sartor runs in `own_namespace`.
+    pub fn cluster(stages: &[Stage], own_namespace: String) -> Self {
+        Self { stages: stages.into(), own_namespace: Some(own_namespace), ..Self::files() }
     }
 }
 

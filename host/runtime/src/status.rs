@@ -2,7 +2,7 @@
 
 use sartor_manifest::pointer;
 
-use crate::{Denial, Json, Outcome};
+use crate::{Denial, Json};
 
 /// The API server asks for warnings no longer than this, and drops those past about this many.
 const WARNING_CHARACTERS: usize = 120;
@@ -43,9 +43,9 @@ pub fn denial(policy: &str, denial: &Denial, object: &Json) -> Json {
     status
 }
 
-/// An outcome's warnings, each fit for an HTTP header.
-pub fn warnings(outcome: &Outcome) -> impl Iterator<Item = String> {
-    outcome.warnings.iter().take(MAX_WARNINGS).map(|warning| {
+/// The first warnings, each as one short line.
+pub fn warnings(all: impl IntoIterator<Item = impl ToString>) -> impl Iterator<Item = String> {
+    all.into_iter().take(MAX_WARNINGS).map(|warning| {
         let mut characters: Vec<char> =
             warning.to_string().chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
         if characters.len() > WARNING_CHARACTERS {
@@ -53,4 +53,9 @@ pub fn warnings(outcome: &Outcome) -> impl Iterator<Item = String> {
         }
         characters.into_iter().collect()
     })
+}
+
+/// The same as values of the header `Warning`, which kubectl prints.
+pub fn warning_headers(all: &[String]) -> impl Iterator<Item = String> {
+    warnings(all).map(|warning| format!("299 - \"{}\"", warning.replace('\\', "\\\\").replace('"', "\\\"")))
 }

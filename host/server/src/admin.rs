@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use hyper::StatusCode;
-use sartor::Policy;
+use sartor::engine::Policy;
 use serde_json::json;
 
 use crate::body::{Response, respond as with};

@@ -76,7 +76,7 @@ pub struct Refusal(pub Json);
 impl Refusal {
     /// One with this code and message.
     pub fn new(code: StatusCode, message: impl AsRef<str>) -> Self {
-        Self(sartor::status::failure(code.as_u16(), message.as_ref()))
+        Self(sartor::engine::status::failure(code.as_u16(), message.as_ref()))
     }
 
     /// That of a request that there is no room for.

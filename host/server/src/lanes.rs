@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use sartor::Failure;
 use tokio::sync::{Semaphore, oneshot};
 
 /// Handing work to another thread costs as much as evaluating a Pod. So an input up to this size is first tried
@@ -32,6 +33,13 @@ enum Lane {
 
 /// The name of a policy that needs more than its budget.
 pub struct SlowPolicy(pub String);
+
+impl SlowPolicy {
+    /// Gives one if `failure` is only that of running over `budget`.
+    pub fn of(failure: &Failure, budget: Option<Duration>) -> Result<(), Self> {
+        if failure.timed_out && budget.is_some() { Err(Self(failure.policy.clone())) } else { Ok(()) }
+    }
+}
 
 /// Runs `job`, on an input of `bytes`, with a time budget for each call, and again without one if it runs over.
 /// Gives `None` if there is no room for that.

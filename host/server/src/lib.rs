@@ -7,7 +7,6 @@ mod admin;
 pub mod body;
 mod cluster;
 mod connection;
-mod files;
 pub mod lanes;
 mod lifetime;
 mod live;
@@ -17,7 +16,6 @@ mod options;
 mod reload;
 mod resources;
 mod shadow;
-mod stamp;
 pub mod tls;
 
 use std::path::PathBuf;
@@ -28,7 +26,7 @@ use anyhow::Result;
 use arc_swap::ArcSwapOption;
 use hyper::StatusCode;
 use hyper::body::Incoming;
-use sartor::{Runtime, Stage, Target};
+use sartor::engine::{Runtime, Stage, Target};
 use sartor_registry::Modules;
 use tokio::sync::{broadcast, watch};
 
@@ -62,6 +60,11 @@ pub trait FrontEnd: Send + Sync + 'static {
     /// Whether it does one job and ends, with no admin port, and logs for people.
     fn is_one_off(&self) -> bool {
         false
+    }
+
+    /// Whether it reports on Policy and Target resources in their status.
+    fn writes_status(&self) -> bool {
+        true
     }
 
     /// Runs until the server is told to stop. If it ends sooner, so does the server.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use sartor::{Limits, Options, Runtime};
+use sartor::engine::{Limits, Options, Runtime};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{broadcast, watch};
@@ -91,7 +91,10 @@ fn live_through<F: FrontEnd>(
     let tls = certificates.as_ref().map(Certificates::current);
     let context = executor.enter();
     let reloader = reloader::<F>(arguments, choice, &server)?;
-    std::thread::Builder::new().name("sartor-reload".into()).spawn(move || reloader.watch(certificates))?;
+    let writes_status = front_end.writes_status();
+    std::thread::Builder::new()
+        .name("sartor-reload".into())
+        .spawn(move || reloader.watch(certificates, writes_status))?;
 
     let result = executor.block_on(async {
         let (mut terminate, mut interrupt) =

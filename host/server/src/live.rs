@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::StatusCode;
-use sartor::{
+use sartor::engine::{
     Effect, Failure, Json, Lookup, Outcome, PolicySet, Request, Stage, Subject, User, Verdict, status,
 };
 
@@ -80,20 +80,18 @@ impl Live {
         self: &'a Arc<Self>,
         object: &Json,
         request: &Request,
-    ) -> Result<Result<Outcome<'a>, Failure>, SlowPolicy> {
+    ) -> Result<Outcome<'a>, Failure> {
         let log = |policy: &str, reason: &dyn std::fmt::Display, what: &str| {
             let Subject { kind, namespace, name, .. } = Subject::of(object, request);
             tracing::warn!(policy, kind, namespace, name, stage = %request.stage, %reason, "{what}");
         };
         let outcome = match self.set.evaluate(object, request) {
             Ok(outcome) => outcome,
-            Err(failure) if failure.timed_out && request.time_budget.is_some() => {
-                return Err(SlowPolicy(failure.policy));
-            }
+            Err(failure) if SlowPolicy::of(&failure, request.time_budget).is_err() => return Err(failure),
             Err(failure) => {
                 self.metrics[failure.position].count_failure();
                 log(&failure.policy, &failure.message, "failed");
-                return Ok(Err(failure));
+                return Err(failure);
             }
         };
         for step in &outcome.steps {
@@ -108,7 +106,7 @@ impl Live {
         if let Verdict::Deny(policy, denial) = &outcome.verdict {
             log(&policy.name, denial, "denied");
         }
-        Ok(Ok(outcome))
+        Ok(outcome)
     }
 
     /// Evaluates without holding up other requests. A denial or a failure is a refusal.
@@ -119,10 +117,11 @@ impl Live {
     ) -> Result<Judgement, Refusal> {
         let (live, object, circumstances) = (self.clone(), object.clone(), circumstances.clone());
         let judge = lanes::run(object.text().len(), move |budget| {
-            Ok(match live.evaluate(&object, &circumstances.request(&live, budget))? {
-                Ok(outcome) => judgement(outcome),
-                Err(failure) => Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, failure.to_string())),
-            })
+            match live.evaluate(&object, &circumstances.request(&live, budget)) {
+                Ok(outcome) => Ok(judgement(outcome)),
+                Err(failure) => SlowPolicy::of(&failure, budget)
+                    .map(|()| Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, failure.to_string()))),
+            }
         });
         judge.await.ok_or_else(Refusal::overloaded)?
     }
@@ -144,7 +143,7 @@ fn judgement(outcome: Outcome) -> Result<Judgement, Refusal> {
     Ok(Judgement {
         is_hidden: matches!(outcome.verdict, Verdict::Hide),
         changed_by: outcome.is_changed().then(changers),
-        warnings: status::warnings(&outcome).collect(),
+        warnings: outcome.warnings.iter().map(ToString::to_string).collect(),
         object: outcome.object,
     })
 }

@@ -9,7 +9,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-use sartor::{Effect, PolicySet, Step};
+use sartor::engine::{Effect, PolicySet, Step};
 
 const OUTCOMES: [&str; 6] = ["unchanged", "changed", "denied", "hidden", "skipped", "error"];
 

@@ -11,7 +11,7 @@ use kube::Api;
 use kube::core::{DynamicObject, TypeMeta};
 use kube::runtime::watcher::{self, Event, watcher};
 use parking_lot::Mutex;
-use sartor::{Json, Kind, Lookup, Objects, Query};
+use sartor::engine::{Json, Kind, Lookup, Objects, Query};
 use tokio::sync::broadcast;
 use tokio::task::AbortHandle;
 

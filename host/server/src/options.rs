@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::Args;
-use sartor::{Scope, Stage};
+use sartor::engine::{Scope, Stage};
 use sartor_registry::WatchArgs;
 
 use crate::tls::TlsArgs;
@@ -63,7 +63,7 @@ impl OwnNamespace {
         let of_pod =
             || std::fs::read_to_string("/var/run/secrets/kubernetes.io/serviceaccount/namespace").ok();
         let namespace = self.own_namespace.clone().or_else(of_pod).unwrap_or("sartor-system".into());
-        Scope { stages: stages.into(), own_namespace: Some(namespace.trim().into()), ..Scope::files() }
+        Scope::cluster(stages, namespace.trim().into())
     }
 }
 

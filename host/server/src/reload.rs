@@ -3,18 +3,18 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use sartor::{LoadError, Policies, PolicySet, Prepared, Runtime, Scope, Source, Target};
+use anyhow::Result;
+use sartor::engine::{
+    Files, LoadError, POLL_TIME, Policies, PolicySet, Prepared, Runtime, Scope, Source, Target,
+};
 use sartor_registry::Modules;
 use tokio::runtime::Handle;
 
-use crate::files::Files;
 use crate::mirror::{Mirror, Mirrors};
 use crate::resources::Resources;
 use crate::tls::Certificates;
 use crate::{Choice, Live, Server};
 
-const POLL_TIME: Duration = Duration::from_millis(200);
 /// How long a new set waits for the kinds that it looks up. After that, its lookups fail until they arrive.
 const LOOKUP_TIME: Duration = Duration::from_secs(10);
 
@@ -48,8 +48,7 @@ impl Reloader {
         name: &'static str,
     ) -> Result<Self> {
         let (executor, mut files) = (Handle::current(), Files::new(choice.paths()));
-        let loaded =
-            Ok((0..10).find_map(|_| files.load(&runtime)).context("the policy files keep changing")??);
+        let loaded = Ok(files.load_when_still(&runtime, &[])?);
         let mut resources = None;
         if with_resources {
             executor.block_on(server.cluster.client())?;
@@ -83,20 +82,20 @@ impl Reloader {
         Ok(reloader)
     }
 
-    pub fn watch(mut self, mut certificates: Option<Certificates>) {
+    pub fn watch(mut self, mut certificates: Option<Certificates>, writes_status: bool) {
         let executor = self.executor.clone();
         let _context = executor.enter();
         loop {
             std::thread::sleep(if self.server.live().is_some() { POLL_TIME } else { POLL_TIME / 10 });
             certificates.iter_mut().for_each(|certificates| certificates.poll(&self.server.metrics));
-            self.poll();
+            self.poll(writes_status);
         }
     }
 
-    fn poll(&mut self) {
+    fn poll(&mut self, writes_status: bool) {
         let has_new_modules = self.modules.take_news();
         let reloaded =
-            (self.files.is_due() || has_new_modules).then(|| self.files.load(&self.runtime)).flatten();
+            (self.files.is_due() || has_new_modules).then(|| self.files.load(&self.runtime, &[])).flatten();
         let mut must_prepare = reloaded.map(|loaded| self.loaded = loaded).is_some();
         if let Some((targets, _)) = &mut self.resources {
             must_prepare |= targets.refresh(false, &|source| load_target(&self.runtime, source));
@@ -126,7 +125,7 @@ impl Reloader {
             self.swap();
         }
         if must_prepare || must_swap {
-            self.report();
+            self.report(writes_status);
         }
     }
 
@@ -183,12 +182,14 @@ impl Reloader {
         tracing::info!(generation, policies, "serving new policies");
     }
 
-    fn report(&mut self) {
+    fn report(&mut self, writes_status: bool) {
         let mut errors = self.file_errors.clone();
         if let Some((targets, policies)) = &mut self.resources {
             errors.extend(targets.errors().chain(policies.errors()));
-            targets.report();
-            policies.report();
+            if writes_status {
+                targets.report();
+                policies.report();
+            }
         }
         let mut known = self.server.errors.lock();
         let new: Vec<&String> = errors.iter().filter(|error| !known.contains(error)).collect();
@@ -200,6 +201,6 @@ impl Reloader {
 }
 
 fn load_target(runtime: &Runtime, source: Source) -> Result<(Target, Option<String>), LoadError> {
-    let missing = sartor::Problem::new(&source.name, 0, "it is no Target");
+    let missing = sartor::engine::Problem::new(&source.name, 0, "it is no Target");
     Ok((Policies::load(runtime, &[source])?.targets().first().ok_or(missing)?.clone(), None))
 }

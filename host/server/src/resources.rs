@@ -6,7 +6,7 @@ use std::time::Duration;
 use kube::Api;
 use kube::api::{Patch, PatchParams};
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind};
-use sartor::{API_VERSION, Json, Kind, LoadError, Source};
+use sartor::engine::{API_VERSION, Json, Kind, LoadError, Source};
 use serde_json::{Value, json};
 
 use crate::Cluster;

@@ -5,7 +5,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
-use sartor::{Json, Request, Subject};
+use sartor::engine::{Json, Request, Subject};
 use serde_json::{Value, json};
 
 use crate::{Circumstances, Live, lanes};

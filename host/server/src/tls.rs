@@ -10,9 +10,9 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use sartor::engine::{Stamp, Watch};
 
 use crate::Metrics;
-use crate::stamp::{Stamp, Watch};
 
 pub(crate) type Current = Arc<ArcSwap<ServerConfig>>;
 

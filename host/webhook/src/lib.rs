@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use hyper::body::Incoming;
 use hyper::{Method, Request, StatusCode};
-use sartor::Stage;
-use sartor::admission::Review;
+use sartor::engine::Review;
+use sartor::engine::Stage;
 use sartor_server::body::{self, Refusal};
 use sartor_server::lanes::{self, SlowPolicy};
 use sartor_server::{FrontEnd, Handler, Live, Response, Server};
@@ -58,7 +58,7 @@ impl Handler for Webhook {
 
 impl FrontEnd for Webhook {
     const NAME: &str = "webhook";
-    const STAGES: &[Stage] = &[Stage::Create, Stage::Update, Stage::Delete];
+    const STAGES: &[Stage] = &Stage::ADMISSION;
 
     async fn accompany(&self, server: &Arc<Server>) -> anyhow::Result<()> {
         match &self.registration {
@@ -78,11 +78,10 @@ fn answer(
         Ok(review) => review,
         Err(why) => return Ok(Refusal::new(StatusCode::BAD_REQUEST, &why).into()),
     };
-    let request = sartor::Request { lookup: Some(&live.lookup), time_budget, ..review.request() };
-    let text = match review.object.as_ref().map(|object| live.evaluate(object, &request)).transpose()? {
-        None => review.allow(),
-        Some(Ok(outcome)) => review.respond(&outcome, mutates),
-        Some(Err(failure)) => review.fail(&failure),
-    };
-    Ok(body::respond(StatusCode::OK, "application/json", text))
+    let request = sartor::engine::Request { lookup: Some(&live.lookup), time_budget, ..review.request() };
+    let result = review.object.as_ref().map(|object| live.evaluate(object, &request));
+    if let Some(Err(failure)) = &result {
+        SlowPolicy::of(failure, time_budget)?;
+    }
+    Ok(body::respond(StatusCode::OK, "application/json", review.answer(result, mutates)))
 }

@@ -160,9 +160,11 @@ fn validation_agrees_with_serde() {
 fn a_list_gives_the_same_frames_however_it_is_cut() {
     for (seed, mut rng) in seeds() {
         let items: Vec<Value> = (0..rng.usize(..4)).map(|_| values::map(&mut rng, 3)).collect();
-        let list = serde_json::json!({"a": values::any(&mut rng, 2), "items": items, "z": values::scalar(&mut rng)});
+        let list =
+            serde_json::json!({"a": values::any(&mut rng, 2), "items": items, "z": values::scalar(&mut rng)});
         let text = if rng.bool() { list.to_string() } else { format!("{list:#}") };
-        let (mut frames, mut rebuilt, mut rest) = (Frames::of_list("items", 1 << 20), serde_json::json!({}), text.as_bytes());
+        let (mut frames, mut rebuilt, mut rest) =
+            (Frames::of_list("items", 1 << 20), serde_json::json!({}), text.as_bytes());
         while !rest.is_empty() {
             assert!(frames.finish().is_err(), "seed {seed}");
             frames.push(rest.split_off(..rng.usize(1..=rest.len().min(70))).unwrap());

@@ -276,6 +276,43 @@ fn uncovered_bodies_and_upgrades_pass_in_both_directions_as_they_come() {
 }
 
 #[test]
+fn an_upstream_that_has_stopped_answering_is_left() {
+    let scratch = scratch();
+    let (frozen, working) =
+        (Scripted::api(&scratch, Call::hold), Scripted::api(&scratch, |call| call.answer(JSON, "{}")));
+    let (_gateway, client, _) = before(scratch, &[frozen.address, working.address]);
+    assert_eq!(client.get("/version").json(), json!({}));
+}
+
+#[test]
+fn a_view_that_looks_objects_up_remembers_what_it_has_shown() {
+    let scratch = scratch();
+    scratch.write(
+        "p.yaml",
+        hiding("Pod", "userAgents: [viewer]")
+            .replace("settings: {", "lookups: Node, settings: {declares: [Node], "),
+    );
+    let upstream = Scripted::api(&scratch, |call| {
+        let at = |name, hide, version: u8| {
+            pod(name, hide, 0)
+                .replace("\"name\":\"h", &format!("\"resourceVersion\":\"{version}\",\"name\":\"h"))
+        };
+        let answer = match call.head.split([' ', '=', '&']).nth(2).unwrap() {
+            "1" => format!("{{\"items\":[{}]}}", at("h1", "yes", 1)),
+            "2" => format!("{{\"items\":[{}]}}", at("h1", "no", 2)),
+            "3" => event("ADDED", &at("h2", "yes", 3)),
+            _ => event("MODIFIED", &at("h2", "yes", 4)) + &event("DELETED", &at("h1", "no", 5)),
+        };
+        call.answer(JSON, answer);
+    });
+    let (_gateway, _, viewer) = before(scratch, &[upstream.address]);
+    ["1", "2", "3&watch"]
+        .iter()
+        .for_each(|step| assert_eq!(viewer.get(&format!("{PODS}?step={step}")).code, 200));
+    assert_eq!(viewer.watch(&format!("{PODS}?step=4&watch")).brief(), "DELETED h1");
+}
+
+#[test]
 fn upstreams_fail_over_but_a_write_that_may_have_arrived_is_not_sent_again() {
     let (scratch, impostors) = (scratch(), scratch());
     let impostor = Scripted::api(&impostors, |call| call.answer(JSON, "{}"));

@@ -70,6 +70,11 @@ fn each_client_sees_its_own_address(through: &Through) {
         table.contains("CLUSTER-IP") && table.contains("192.0.2.9") && !table.contains("127.96.0.1"),
         "{table}"
     );
+    let row = kubelet
+        .header("accept: application/json;as=Table;g=meta.k8s.io;v=v1")
+        .get("/api/v1/namespaces/default/pods/env")
+        .json();
+    assert_eq!(row["rows"][0]["cells"][2], "Pending");
     let yaml = kubelet.header("accept: application/yaml").get("/api/v1/services").body;
     assert!(yaml.contains("\n    clusterIP: \"169.254.2.1\"\n"), "{yaml}");
     assert_eq!(object(&yaml)["items"], kubelet.get("/api/v1/services").json()["items"]);
@@ -232,6 +237,11 @@ fn clients_get_their_own_views_of_a_real_control_plane() {
         "--allow-view-patches status",
     );
     let through = Through::new(&plane, &gateway);
+    let anonymous =
+        Curl::new(&format!("https://{}", gateway.address)).with(&["--cacert", &plane.file("ca.crt")]);
+    anonymous
+        .get("/api/v1/namespaces/kube-public/configmaps/cluster-info")
+        .refuses(403, &["cannot get resource"]);
     each_client_sees_its_own_address(&through);
     a_view_is_never_written_back(&through);
     hidden_objects_are_absent_in_every_form(&through);

@@ -193,7 +193,7 @@ fn what_cannot_be_transformed_is_refused(through: &Through) {
     through.curl.send("POST", DEPLOYMENTS, "application/json", &" ".repeat(4 << 20)).refuses(413, &["3 MiB"]);
 }
 
-fn an_irregular_plural_is_covered(through: &Through) {
+fn what_the_api_server_reads_differently_is_covered(through: &Through) {
     through.plane.apply(
         &crate::support::control_plane::NODE_POOL_DEFINITION
             .replace("NodePool", "Index")
@@ -202,6 +202,21 @@ fn an_irregular_plural_is_covered(through: &Through) {
     let index = "apiVersion: apps.openyurt.io/v1beta2\nkind: Index\nmetadata: {name: one}";
     eventually("it is served", || through.kubectl("create -f -", index).code == 0);
     assert_eq!(through.plane.get("indices one")["metadata"]["labels"]["site"], "edge");
+    // The API server drops the name in the path, the namespace and the time.
+    let odd = index
+        .replace("name: one", "name: two, namespace: kube-system, deletionTimestamp: '2020-01-01T00:00:00Z'");
+    let made = through
+        .curl
+        .send("POST", "/apis/apps.openyurt.io/v1beta2/indices/two", "application/yaml", &odd)
+        .json();
+    assert_eq!(made["metadata"]["labels"]["site"], "edge");
+    through
+        .kubectl(
+            "create -n shop -f -",
+            "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\nstringData: {a: own, b: b}",
+        )
+        .passed();
+    assert_eq!(through.plane.get("secret key")["data"], json!({"a": "YQ==", "b": "Yg=="}));
 }
 
 #[test]
@@ -213,6 +228,7 @@ fn no_write_slips_past_its_policy_on_a_real_control_plane() {
         ("times", format!("tolerations, {workloads}, settings: {{notReadySeconds: 40}}")),
         ("size", "overrides, match: {kinds: Deployment, names: fixed}, settings: {jsonpatch: [{operator: add, path: /spec/replicas, value: 0}]}".into()),
         ("labels", "overrides, match: {kinds: [Service, Index]}, settings: {labels: [{operator: set, value: {site: edge}}]}".into()),
+        ("key", "overrides, match: {kinds: Secret, names: key}, settings: {jsonpatch: [{operator: add, path: /data/a, value: YQ==}]}".into()),
         ("no", "./m.wasm, match: {kinds: ConfigMap, names: forbidden}, settings: {does: deny, with: never}".into()),
     ];
     let gateway =
@@ -224,7 +240,7 @@ fn no_write_slips_past_its_policy_on_a_real_control_plane() {
     a_second_manager_takes_no_more_than_it_names(&through);
     racing_patches_all_land_with_the_patch_right_alone(&through);
     what_cannot_be_transformed_is_refused(&through);
-    an_irregular_plural_is_covered(&through);
+    what_the_api_server_reads_differently_is_covered(&through);
 
     let anonymous =
         Curl::new(&format!("https://{}", gateway.address)).with(&["--cacert", &plane.file("ca.crt")]);

@@ -118,7 +118,7 @@ fn an_exported_module_says_what_it_is_and_another_contract_is_named() {
     let shown = values(&user.sartor("module inspect -o json m.wasm", "").clean()).remove(0);
     assert_eq!(
         json!([shown["name"], shown["version"], shown["contract"], shown["digest"]]),
-        json!(["placement", "0.1.0", "0.1.0", sartor::BUNDLED[3].digest])
+        json!(["placement", "0.1.0", "0.1.0", sartor::engine::BUNDLED[3].digest])
     );
     assert!(
         shown["imports"].to_string().contains("sartor:policy/lookup@0.1.0")
@@ -126,8 +126,8 @@ fn an_exported_module_says_what_it_is_and_another_contract_is_named() {
     );
     user.sartor("module export placment -o m.wasm", "").fails(&["did you mean `placement`?"]);
 
-    let mut future = sartor::BUNDLED[1].bytes.to_vec();
-    for at in (0..future.len()).filter(|at| sartor::BUNDLED[1].bytes[*at..].starts_with(b"@0.1.0")) {
+    let mut future = sartor::engine::BUNDLED[1].bytes.to_vec();
+    for at in (0..future.len()).filter(|at| sartor::engine::BUNDLED[1].bytes[*at..].starts_with(b"@0.1.0")) {
         future[at + 3] = b'9';
     }
     user.write("m.wasm", future);

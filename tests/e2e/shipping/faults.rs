@@ -34,7 +34,7 @@ fn answer(status: &str, length: usize, body: &[u8]) -> Vec<u8> {
 /// A registry that asks for a login, with one manifest that gives the module this size.
 fn serving(size: usize, blob: impl Fn() -> Vec<u8> + Send + 'static) -> (String, Arc<Mutex<String>>) {
     let descriptor =
-        json!({"mediaType": "application/wasm", "digest": sartor::BUNDLED[1].digest, "size": size});
+        json!({"mediaType": "application/wasm", "digest": sartor::engine::BUNDLED[1].digest, "size": size});
     let manifest = json!({"schemaVersion": 2, "config": descriptor, "layers": [descriptor]}).to_string();
     scripted(move |head| match head {
         _ if head.contains("/manifests/") => answer("200 OK", manifest.len(), manifest.as_bytes()),
@@ -45,7 +45,7 @@ fn serving(size: usize, blob: impl Fn() -> Vec<u8> + Send + 'static) -> (String,
 
 #[test]
 fn wrong_short_and_oversized_content_is_refused() {
-    let (user, module) = (user(), sartor::BUNDLED[1].bytes);
+    let (user, module) = (user(), sartor::engine::BUNDLED[1].bytes);
     let size = module.len();
     let pull = |host: String, version: &str| user.sartor(&format!("module pull oci://{host}/m{version}"), "");
     pull(serving(size, move || answer("200 OK", size, &vec![0; size])).0, ":1").fails(&["digest"]);
@@ -68,7 +68,7 @@ fn a_registry_that_is_down_or_silent_fails_in_bounded_time() {
 #[test]
 fn credentials_reach_neither_another_host_nor_a_message() {
     const LOGIN: &str = "YW5uOnMzY3JldA==";
-    let (user, module) = (user(), sartor::BUNDLED[1].bytes);
+    let (user, module) = (user(), sartor::engine::BUNDLED[1].bytes);
     let run = |host: &str, command: &str| {
         user.write(".docker/config.json", json!({"auths": {host: {"auth": LOGIN}}}).to_string());
         user.sartor(&format!("module {command} oci://{host}/m:1"), "")

@@ -62,7 +62,7 @@ impl Registry {
 /// A scratch folder with `v1.wasm` and `v2.wasm`, which `user_policy` makes give different results.
 pub fn user() -> Scratch {
     let scratch = Scratch::with_own_downloads();
-    let (module, text) = (sartor::BUNDLED[1].bytes, b"node.kubernetes.io/not-ready");
+    let (module, text) = (sartor::engine::BUNDLED[1].bytes, b"node.kubernetes.io/not-ready");
     let mut second = module.to_vec();
     for at in (0..module.len()).filter(|at| module[*at..].starts_with(text)) {
         second[at..at + 4].copy_from_slice(b"edge");

@@ -25,10 +25,10 @@ fn oras_reads_what_sartor_pushes_and_the_other_way_round() {
     let config = values(&oras(format!("manifest fetch-config {host}/a:1"))).remove(0);
     assert_eq!(
         (&config["os"], &config["layerDigests"]),
-        (&json!("wasip2"), &json!([sartor::BUNDLED[1].digest]))
+        (&json!("wasip2"), &json!([sartor::engine::BUNDLED[1].digest]))
     );
     oras(format!("pull {host}/a:1"));
-    assert!(fs::read(user.path("tolerations.wasm")).unwrap() == sartor::BUNDLED[1].bytes);
+    assert!(fs::read(user.path("tolerations.wasm")).unwrap() == sartor::engine::BUNDLED[1].bytes);
 
     oras(format!("push {host}/b:2 v2.wasm:application/wasm"));
     user.sartor(&format!("module pull oci://{host}/b:2 -o got.wasm"), "").clean();

@@ -27,9 +27,10 @@ pub fn cache_home() -> PathBuf {
 
 /// Fills the cache once, so that parallel tests do not each compile the same modules.
 static WARM: LazyLock<()> = LazyLock::new(|| {
-    let options = sartor::Options { cache_dir: Some(cache_home().join("sartor")), ..Default::default() };
-    let runtime = sartor::Runtime::new(options).unwrap();
-    sartor::BUNDLED.iter().for_each(|module| drop(runtime.bundled(module).unwrap()));
+    let options =
+        sartor::engine::Options { cache_dir: Some(cache_home().join("sartor")), ..Default::default() };
+    let runtime = sartor::engine::Runtime::new(options).unwrap();
+    sartor::engine::BUNDLED.iter().for_each(|module| drop(runtime.bundled(module).unwrap()));
 });
 
 pub static UNRULY: LazyLock<Vec<u8>> = LazyLock::new(|| {
@@ -70,12 +71,15 @@ pub fn values(stream: &str) -> Vec<Value> {
 
 /// A program that `make test` installs. Without it the test is left out, which CI does not allow.
 pub fn tool(name: &str) -> Option<PathBuf> {
-    let path = repository().join("target/tools/bin").join(name);
+    required(repository().join("target/tools/bin").join(name))
+}
+
+pub fn required(path: PathBuf) -> Option<PathBuf> {
     if path.exists() {
         return Some(path);
     }
-    assert!(std::env::var_os("CI").is_none(), "{name} is missing; run scripts/install-tools");
-    left_out(&format!("{name} is not installed"))
+    assert!(std::env::var_os("CI").is_none(), "{} is missing; run `make test`", path.display());
+    left_out(&format!("{} is missing", path.display()))
 }
 
 /// Says so past the harness, which hides what passing tests print.

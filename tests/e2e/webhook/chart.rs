@@ -25,7 +25,7 @@ fn resources_are_served_and_reported_on(plane: &ControlPlane, start: &dyn Fn() -
     );
     eventually("it applies", || pod()["containers"][0]["image"] == "a.test/library/nginx");
     eventually("it has a digest", || {
-        status("images")["digest"] == sartor::BUNDLED[0].digest && status("images")["error"].is_null()
+        status("images")["digest"] == sartor::engine::BUNDLED[0].digest && status("images")["error"].is_null()
     });
 
     plane.apply(

@@ -45,7 +45,7 @@ fn two_hundred_swaps_under_load_fail_nothing_mix_nothing_and_leak_nothing() {
             label("b") + &policy("own", "module: ./m.wasm, settings: {notReadySeconds: 1}")
         };
         // A custom section makes one of a few distinct components, which must each be loaded and freed.
-        let module = [sartor::BUNDLED[1].bytes, &[0, 3, 1, b'v', (version % 2) as u8]].concat();
+        let module = [sartor::engine::BUNDLED[1].bytes, &[0, 3, 1, b'v', (version % 2) as u8]].concat();
         publish(
             scratch,
             version,
@@ -101,7 +101,7 @@ fn a_new_target_or_module_is_taken_up_and_a_broken_one_is_not() {
         "module: ./m.wasm, match: {kinds: [Pod]}, settings: {mirrors: {docker.io: '${target.vars.to}'}}",
     );
     let scratch = Scratch::with(&[("p.yaml", &uses), ("t.yaml", &target("t", "", "to: a.test"))]);
-    scratch.write("m.wasm", sartor::BUNDLED[0].bytes);
+    scratch.write("m.wasm", sartor::engine::BUNDLED[0].bytes);
     let server = Server::start(scratch, "-p p.yaml --target t.yaml");
     let answer = || server.connect().ask("/mutate", &creating(&object(POD)));
     let image = || patch_of(&answer())[0]["value"].clone();

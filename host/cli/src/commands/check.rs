@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
 use clap::Args;
-use sartor::{Effect, Json, Outcome};
+use sartor::engine::{Effect, Json, Outcome};
 
 use crate::files::FileArgs;
 use crate::files::pipeline::Pipeline;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 use parking_lot::Mutex;
-use sartor::Subject;
+use sartor::engine::Subject;
 use sartor_controller::{Controller, ControllerArgs, Finding};
 use sartor_server::ServerArgs;
 

@@ -6,10 +6,10 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use clap::Args;
+use sartor::engine::{Effect, Json, Outcome, Policy, PolicySet, Request, Step, Subject, Verdict};
 use sartor::manifest::diff::Change;
 use sartor::manifest::image::Image;
 use sartor::manifest::pointer;
-use sartor::{Effect, Json, Outcome, Policy, PolicySet, Request, Step, Subject, Verdict};
 
 use crate::files::FileArgs;
 use crate::files::pipeline::Pipeline;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use sartor::Source;
+use sartor::engine::Source;
 use sartor::manifest::text;
 
 use crate::files::FileArgs;
@@ -36,9 +36,9 @@ impl Krm {
             return Ok(Status::Failed);
         };
         let list = match &text::split(&input.text)[..] {
-            [only] => {
-                only.parse().map_err(|note| sartor::Problem::new(&input.name, note.line, note.message))?
-            }
+            [only] => only
+                .parse()
+                .map_err(|note| sartor::engine::Problem::new(&input.name, note.line, note.message))?,
             all => bail!(
                 "{} holds {} documents, and a KRM function reads one ResourceList",
                 input.name,

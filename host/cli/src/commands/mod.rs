@@ -4,6 +4,7 @@ mod check;
 mod controller;
 mod diff;
 mod explain;
+mod ext_proc;
 mod helm;
 mod krm;
 mod module;
@@ -29,6 +30,7 @@ pub enum Command {
     Serve(Box<serve::Serve>),
     Gateway(Box<serve::RunGateway>),
     Controller(Box<controller::RunController>),
+    ExtProc(Box<ext_proc::RunExtProc>),
     Registration(serve::PrintRegistration),
     Unregister(serve::Unregister),
     Module(module::Module),
@@ -57,6 +59,7 @@ impl Command {
             Self::Serve(command) => command.run(),
             Self::Gateway(command) => command.run(),
             Self::Controller(command) => command.run(report),
+            Self::ExtProc(command) => command.run(),
             Self::Registration(command) => command.run(report),
             Self::Unregister(command) => command.run(),
             Self::Module(command) => command.run(),

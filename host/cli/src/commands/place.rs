@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use rayon::prelude::*;
+use sartor::engine::{Json, Verdict};
 use sartor::manifest::workload::pod_spec_path;
-use sartor::{Json, Verdict};
 use sartor_place::{NOT_MODELLED, Nodes, Options, place};
 
 use crate::files::pipeline::Pipeline;

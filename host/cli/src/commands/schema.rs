@@ -1,8 +1,8 @@
 //! `sartor schema`.
 
 use anyhow::Result;
+use sartor::engine::{API_VERSION, BUNDLED, Json, Runtime, policy_schema};
 use sartor::manifest::text::to_pretty_json;
-use sartor::{API_VERSION, BUNDLED, Json, Runtime, policy_schema};
 
 /// A schema that checks Policies and Targets, and lets other documents pass.
 pub fn text() -> Result<String> {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use sartor::engine::{Json, Runtime, read_text};
 use sartor::manifest::decode::decode;
 use sartor::manifest::text::Document;
-use sartor::{Json, Runtime, read_text};
 use serde::Deserialize;
 
 use super::diff::Hunks;

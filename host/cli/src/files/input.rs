@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 use rayon::prelude::*;
-use sartor::{API_VERSION, Json, Problem, SYSTEMD_UNIT, Source, read_text};
+use sartor::engine::{API_VERSION, Json, Problem, SYSTEMD_UNIT, Source, read_text};
 
 use crate::report::{Report, Severity};
 

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use sartor::{Runtime, Scope, Source, Stage};
+use sartor::engine::{Runtime, Scope, Source, Stage};
 
 use crate::report::Report;
 use crate::session::{self, PolicyArgs, Tailor};

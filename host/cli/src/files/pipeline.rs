@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
+use sartor::engine::{Json, Kind, Lookup, Object, Outcome, Request, Stage, Subject, Verdict};
 use sartor::manifest::text::{self, Document, Piece};
-use sartor::{Json, Kind, Lookup, Outcome, Request, Stage, Subject, Verdict};
 
 use super::Job;
-use super::context::Context;
+use super::context;
 use super::input::Input;
-use super::objects::{self, Object};
+use super::objects;
 use super::progress::Progress;
 use super::unused::{Evidence, Usage};
 use crate::present::Found;
@@ -82,7 +82,7 @@ impl<'a> Pipeline<'a> {
             .into_iter()
             .map(|old| (identity(Subject::of(&old, &request)), old))
             .collect();
-        let lookup = Arc::new(Context::gather(job, &kinds, report));
+        let lookup = Arc::new(context::gather(job, &kinds, report));
         Self { job, baselines: 0, old, lookup, stalled: false.into() }
     }
 
@@ -176,7 +176,7 @@ impl<'a> Pipeline<'a> {
             .iter()
             .for_each(|warning| note(Severity::Warning, warning.line, &warning.message));
         let (manifests, others): (Vec<_>, Vec<_>) =
-            objects::of(&document).into_iter().partition(Object::is_manifest);
+            Object::all_in(&document).into_iter().partition(Object::is_manifest);
         for object in &manifests {
             object.mistaken_kind().inspect(|why| note(Severity::Warning, object.line, why));
         }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use sartor::{Effect, Outcome, Policy, Request, Subject};
+use sartor::engine::{Effect, Outcome, Policy, Request, Subject};
 
 use crate::report::{Report, Severity};
 use crate::session::Tailor;

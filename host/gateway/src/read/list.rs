@@ -36,10 +36,9 @@ impl List {
             }
             Frame::Item(entry) => {
                 let stored = view.object_in(&entry);
-                let Some(seen) = view.of(stored).await? else {
-                    view.exchange.rules.memory.note_hidden(&view.exchange, stored);
-                    return Ok(());
-                };
+                let seen = view.of(stored).await?;
+                view.exchange.rules.memory.note(&view.exchange, stored, seen.is_some());
+                let Some(seen) = seen else { return Ok(()) };
                 let (shown, is_first) =
                     (view.entry(&entry, seen), !std::mem::replace(&mut self.has_items, true));
                 if is_yaml {

@@ -1,11 +1,11 @@
 //! What a client's list leaves behind for the watch that follows it. It holds hashes alone.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 
 use hyper::StatusCode;
 use parking_lot::Mutex;
-use sartor::{Json, Stage};
+use sartor::engine::{Json, Stage};
 use sartor_server::Refusal;
 
 use crate::Exchange;
@@ -20,8 +20,8 @@ pub(crate) struct Memory {
     hasher: RandomState,
     /// The fingerprint of the policies under which each client last listed each collection.
     listings: Mutex<HashMap<u64, u64>>,
-    /// Each client with each object that a list has kept from it.
-    hidden: Mutex<HashSet<u64>>,
+    /// Each client with each object that is being kept from it, and since which version.
+    hidden: Mutex<HashMap<u64, u64>>,
 }
 
 /// Makes a client list again.
@@ -67,15 +67,28 @@ impl Memory {
         self.key(exchange, ["uid", "namespace", "name"].map(|key| object["metadata"][key].as_str()))
     }
 
-    pub(super) fn note_hidden(&self, exchange: &Exchange, object: &Json) {
+    /// Notes whether the client has been shown this version of `object`.
+    pub(super) fn note(&self, exchange: &Exchange, object: &Json, is_shown: bool) {
         let mut hidden = self.hidden.lock();
         if hidden.len() >= MAX_ENTRIES {
             hidden.clear();
         }
-        hidden.insert(self.object_key(exchange, object));
+        if !is_shown {
+            hidden.entry(self.object_key(exchange, object)).or_insert(version(object).unwrap_or_default());
+        } else if !hidden.is_empty() {
+            hidden.remove(&self.object_key(exchange, object));
+        }
     }
 
-    pub(super) fn has_hidden(&self, object_key: u64) -> bool {
-        self.hidden.lock().contains(&object_key)
+    /// Whether an earlier version was kept from the client. Another of its watches may have got to this one first.
+    pub(super) fn was_hidden(&self, object_key: u64, object: &Json) -> bool {
+        self.hidden
+            .lock()
+            .get(&object_key)
+            .is_some_and(|since| version(object).is_none_or(|now| *since < now))
     }
+}
+
+pub(super) fn version(object: &Json) -> Option<u64> {
+    object["metadata"]["resourceVersion"].as_str()?.parse().ok()
 }

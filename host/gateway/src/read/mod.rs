@@ -101,9 +101,10 @@ impl Exchange {
 
     /// Moves a watch on to the current policies, or says why its client must list again.
     pub async fn follow_swap(&mut self, server: &Server) -> Result<(), Refusal> {
-        let before = self.reach(sartor::Stage::Read).fingerprint();
+        let before = self.reach(sartor::engine::Stage::Read).fingerprint();
         self.live = server.ready()?;
-        let is_same = self.inquire().await.is_ok() && self.reach(sartor::Stage::Read).fingerprint() == before;
+        let is_same =
+            self.inquire().await.is_ok() && self.reach(sartor::engine::Stage::Read).fingerprint() == before;
         is_same.then_some(()).ok_or_else(memory::outdated)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hyper::StatusCode;
-use sartor::{Json, Stage};
+use sartor::engine::{Json, Stage};
 use sartor_server::{Circumstances, Refusal};
 
 use super::form::{Form, Shape};

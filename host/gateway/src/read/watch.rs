@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use sartor::{Json, Stage};
+use sartor::engine::{Json, Stage};
 use sartor_server::Refusal;
 
-use super::memory::MAX_ENTRIES;
+use super::memory::{MAX_ENTRIES, version};
 use super::undecodable;
 use super::view::{View, identity};
 use crate::route::parameter;
@@ -53,21 +53,22 @@ impl Watch {
         let (seen, memory) = (view.of(stored).await?, &view.exchange.rules.memory);
         let key = memory.object_key(&view.exchange, stored);
         let known = self.has.remove(&key);
-        let was_listed_hidden = memory.has_hidden(key);
-        let is_in_doubt = known.is_some() || seen.is_none() || was_listed_hidden;
+        let was_hidden = memory.was_hidden(key, stored);
+        memory.note(&view.exchange, stored, seen.is_some() || happened == "DELETED");
+        let is_in_doubt = known.is_some() || seen.is_none() || was_hidden;
         let mut last_seen = None;
         let had = match known {
             _ if happened == "ADDED" => false,
             Some(false) => false,
             _ if !is_in_doubt || (known.is_some() && seen.is_some()) => true,
             // Whether a lookup hid it then cannot be worked out now.
-            _ if view.exchange.reach(Stage::Read).looks_up() => known.unwrap_or(!was_listed_hidden),
+            _ if view.exchange.reach(Stage::Read).looks_up() => known.unwrap_or(!was_hidden),
             _ => match before(view, stored).await {
                 Some(previous) => {
                     last_seen = view.of(&previous).await?;
                     last_seen.is_some()
                 }
-                None => known.unwrap_or(!was_listed_hidden),
+                None => known.unwrap_or(!was_hidden),
             },
         };
         if is_in_doubt && happened != "DELETED" {
@@ -93,7 +94,7 @@ impl Watch {
 /// began with may have gone through another replica, so memory alone cannot say what it was shown.
 async fn before(view: &View, object: &Json) -> Option<Json> {
     let (exchange, metadata) = (&view.exchange, &object["metadata"]);
-    let version = metadata["resourceVersion"].as_str()?.parse::<u64>().ok()?.checked_sub(1)?;
+    let version = version(object)?.checked_sub(1)?;
     // A kubelet may list only with its own selector.
     let own = parameter(&exchange.uri, "fieldSelector")
         .filter(|own| !own.is_empty())

@@ -1,10 +1,10 @@
 //! Server-side apply: the manifest is edited and stays an apply, so that its manager owns the result.
 
 use hyper::StatusCode;
+use sartor::engine::{Json, Stage};
 use sartor::manifest::patch::put;
 use sartor::manifest::workload::pod_spec_path;
 use sartor::manifest::{diff, pointer};
-use sartor::{Json, Stage};
 use sartor_server::{Judgement, Refusal};
 
 use super::APPLY;

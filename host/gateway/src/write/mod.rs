@@ -3,11 +3,14 @@
 mod apply;
 mod patch;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use hyper::body::Bytes;
 use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, WARNING};
 use hyper::{HeaderMap, Method, StatusCode};
+use sartor::engine::{Json, Policy, Prospect, Stage, status};
+use sartor::manifest::patch::put;
 use sartor::manifest::text::{self, Document};
-use sartor::{Json, Policy, Prospect, Stage};
 use sartor_server::{Judgement, Refusal};
 
 use crate::protobuf::{self, PROTOBUF};
@@ -46,9 +49,8 @@ impl Write {
 
     /// Adds the policies' warnings to the answer's headers, for kubectl to print.
     pub fn warn(&self, headers: &mut HeaderMap) {
-        for warning in &self.warnings {
-            let quoted = format!("299 - \"{}\"", warning.replace('\\', "\\\\").replace('"', "\\\""));
-            HeaderValue::from_bytes(quoted.as_bytes()).ok().map(|value| headers.append(WARNING, value));
+        for value in status::warning_headers(&self.warnings).filter_map(|value| value.try_into().ok()) {
+            headers.append(WARNING, value);
         }
     }
 }
@@ -124,7 +126,7 @@ impl Exchange {
             return Err(self.refusal(StatusCode::BAD_REQUEST, format!("the body is {}", sent.type_name())));
         }
         let judged = match (self.route.verb, media) {
-            (Verb::Patch, APPLY) => self.apply(&self.typed(sent)).await?,
+            (Verb::Patch, APPLY) => self.apply(&self.as_understood(sent)).await?,
             (Verb::Patch, _) => return self.patch(media, sent, body).await,
             (Verb::Create, _) => self.judge(sent, None).await?,
             _ => self.judge(sent, self.stored().await?).await?,
@@ -146,7 +148,23 @@ impl Exchange {
     /// Evaluates `object` as one that is created, or that replaces `stored`.
     async fn judge(&self, object: &Json, stored: Option<Json>) -> Result<Judgement, Refusal> {
         let stage = if stored.is_some() { Stage::Update } else { Stage::Create };
-        self.live.judge(&self.typed(object), &self.circumstances(stage, stored)).await
+        self.live.judge(&self.as_understood(object), &self.circumstances(stage, stored)).await
+    }
+
+    /// `sent` as the API server takes it before admission, so that no field which it drops or folds misleads a policy.
+    fn as_understood(&self, sent: &Json) -> Json {
+        let mut object = self.typed(sent);
+        if !self.is_namespaced() {
+            put(&mut object, "/metadata/namespace", None);
+        }
+        if self.route.group().is_empty() && self.kind() == "Secret" {
+            for entry in object.remove("stringData").unwrap_or_default().members() {
+                let encoded = entry.value.as_str().map(|text| BASE64_STANDARD.encode(text).into());
+                // What is no text must stay wrong, for the API server to refuse.
+                object.child("data").set(entry.key(), encoded.unwrap_or(entry.value.clone()));
+            }
+        }
+        object
     }
 
     /// The object that the request is about, if it exists.

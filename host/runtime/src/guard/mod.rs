@@ -29,7 +29,7 @@ pub(crate) fn permitted(
     match request.stage {
         Stage::Read => {}
         Stage::Delete => after = before.clone(),
-        _ if is_left_alone(before) || !matches!(request.subresource, "" | "ephemeralcontainers") => {
+        _ if is_left_alone(before, request) || !matches!(request.subresource, "" | "ephemeralcontainers") => {
             after = before.clone()
         }
         Stage::Render => {}
@@ -64,14 +64,16 @@ pub(crate) fn outlasts_failures(object: &Json, request: &Request) -> bool {
     request.stage == Stage::Update
         && request
             .old_object
-            .is_some_and(|old| is_left_alone(old) || (is_frozen() && old["spec"] == object["spec"]))
+            .is_some_and(|old| is_left_alone(old, request) || (is_frozen() && old["spec"] == object["spec"]))
 }
 
-fn is_left_alone(object: &Json) -> bool {
+fn is_left_alone(object: &Json, request: &Request) -> bool {
     let metadata = &object["metadata"];
     let is_mirror =
         object["kind"] == "Pod" && metadata["annotations"].get("kubernetes.io/config.mirror").is_some();
-    is_mirror || !metadata["deletionTimestamp"].is_null()
+    // The API server clears the time of a new object.
+    let is_new = request.stage == Stage::Create && request.old_object.is_none();
+    is_mirror || !(is_new || metadata["deletionTimestamp"].is_null())
 }
 
 fn template_path(object: &Json) -> Option<&'static str> {

@@ -1,5 +1,6 @@
 //! The clusters and sites that manifests are tailored for.
 
+use sartor_manifest::decode::suggestion;
 use sartor_manifest::selector::StringMap;
 use sartor_manifest::text::Document;
 use sartor_manifest::workload::{group_of, string_map};
@@ -47,8 +48,28 @@ impl Target {
         }
     }
 
+    /// The loaded target with this name. With none loaded, or with no name, a bare one that is yet to be described.
+    pub fn chosen(name: Option<&str>, is_described: bool, loaded: &[Self]) -> Result<Option<Self>, String> {
+        let Some(name) = name else { return Ok(is_described.then(|| Self::named(""))) };
+        match loaded.iter().find(|target| target.name == name) {
+            Some(target) => Ok(Some(target.clone())),
+            None if loaded.is_empty() => Ok(Some(Self::named(name))),
+            None => {
+                let hint = suggestion(name, loaded.iter().map(|target| &*target.name));
+                Err(format!("none of the {} loaded targets is named `{name}`{hint}", loaded.len()))
+            }
+        }
+    }
+
+    /// With these further labels and variables.
+    pub fn with(mut self, labels: &[(String, String)], vars: &[(String, String)]) -> Self {
+        self.labels.extend(labels.iter().cloned());
+        vars.iter().for_each(|(key, value)| self.set_var(key, value));
+        self
+    }
+
     /// Sets a variable from a command line. A number, boolean, `[list]` or `{map}` is one; all else is text.
-    pub fn set_var(&mut self, key: &str, text: &str) {
+    fn set_var(&mut self, key: &str, text: &str) {
         let is_typed = |document: &Document| match document.value() {
             value if value.is_array() || value.is_object() => {
                 text.starts_with(['[', '{']) && text.ends_with([']', '}'])

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use wasmtime::component::Linker;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
-use crate::Registry;
+use crate::{Registry, Ticker};
 use cache::Cache;
 pub(crate) use imports::Terms;
 pub(crate) use module::Fault;
@@ -43,11 +43,11 @@ pub static BUNDLED: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"
 /// What one call of a module may use.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// Elapsed time.
+    /// Elapsed time; by default 2 s.
     pub time: Duration,
-    /// Bytes of memory.
+    /// Bytes of memory; by default 256 MiB.
     pub memory: usize,
-    /// Bytes in a patch.
+    /// Bytes in a patch; by default 8 MiB.
     pub patch: usize,
 }
 
@@ -66,6 +66,9 @@ pub struct Options {
     pub cache_dir: Option<PathBuf>,
     /// Where `oci://` modules come from. Without it, policies cannot name any.
     pub registry: Option<Arc<dyn Registry>>,
+    /// Whether traps may be caught as signals. That is faster than checking each access, but another handler of
+    /// SIGSEGV or SIGILL in the process would get them.
+    pub handles_signals: bool,
 }
 
 impl Default for Options {
@@ -74,6 +77,7 @@ impl Default for Options {
             limits: Limits::default(),
             cache_dir: dirs::cache_dir().map(|cache| cache.join("sartor")),
             registry: None,
+            handles_signals: true,
         }
     }
 }
@@ -90,6 +94,7 @@ pub struct Runtime(Arc<Shared>);
 
 struct Shared {
     engine: Engine,
+    clock: Arc<Ticker>,
     linker: Linker<imports::State>,
     limits: Limits,
     cache: Option<Cache>,
@@ -105,17 +110,15 @@ impl Runtime {
             |error: wasmtime::Error| std::io::Error::other(format!("cannot start WebAssembly: {error:#}"));
         // The pool reserves much address space, which `ulimit -v` may not allow.
         let engine =
-            Engine::new(&pooled(&options.limits)).or_else(|_| Engine::new(&frugal())).map_err(failed)?;
+            Engine::new(&pooled(&options)).or_else(|_| Engine::new(&frugal(&options))).map_err(failed)?;
         let linker = imports::linker(&engine).map_err(failed)?;
-        let clock = engine.weak();
-        std::thread::Builder::new().name("sartor-clock".into()).spawn(move || {
-            while clock.upgrade().map(|engine| engine.increment_epoch()).is_some() {
-                std::thread::sleep(TICK);
-            }
-        })?;
+        let ticking = engine.clone();
+        let clock = Arc::new(Ticker::new("sartor-clock", TICK, move || ticking.increment_epoch()));
+        clock.keep_running()?;
         let cache = options.cache_dir.and_then(|directory| Cache::open(&directory.join("compiled"), &engine));
         Ok(Self(Arc::new(Shared {
             engine,
+            clock,
             linker,
             limits: options.limits,
             cache,
@@ -127,6 +130,11 @@ impl Runtime {
     /// What one call may use.
     pub fn limits(&self) -> Limits {
         self.0.limits
+    }
+
+    /// In the child of a fork, lets time limits hold again.
+    pub(crate) fn survive_fork(&self) -> std::io::Result<()> {
+        self.0.clock.keep_running()
     }
 
     /// Loads a component.
@@ -161,8 +169,14 @@ impl Runtime {
     }
 }
 
-fn common() -> Config {
+fn common(options: &Options) -> Config {
     let mut config = Config::new();
+    if !options.handles_signals {
+        config
+            .signals_based_traps(false)
+            .memory_reservation(options.limits.memory as u64)
+            .memory_guard_size(0);
+    }
     config.epoch_interruption(true).wasm_backtrace_max_frames(None).generate_address_map(false);
     config.native_unwind_info(cfg!(windows));
     // The same result on every processor.
@@ -171,22 +185,22 @@ fn common() -> Config {
 }
 
 /// Instances reuse mapped memory, of which only the pages that a call wrote are reset.
-fn pooled(limits: &Limits) -> Config {
+fn pooled(options: &Options) -> Config {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(SLOTS).total_memories(SLOTS).total_tables(4 * SLOTS);
     pool.total_core_instances(32 * SLOTS)
-        .max_memory_size(limits.memory)
+        .max_memory_size(options.limits.memory)
         .table_elements(imports::MAX_TABLE_ELEMENTS);
     pool.linear_memory_keep_resident(2 << 20).table_keep_resident(64 << 10).max_unused_warm_slots(16);
     pool.pagemap_scan(Enabled::Auto);
-    let mut config = common();
+    let mut config = common(options);
     config.allocation_strategy(pool);
     config
 }
 
 /// Instances map just the memory that they use, and check each access in code.
-fn frugal() -> Config {
-    let mut config = common();
+fn frugal(options: &Options) -> Config {
+    let mut config = common(options);
     config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
     config
 }

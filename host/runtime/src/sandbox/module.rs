@@ -77,7 +77,7 @@ impl Module {
             .and_then(wit::ModulePre::new);
         let linked = linked
             .map_err(|error| format!("it does not fit the contract sartor:policy@{CONTRACT}: {error:#}"))?;
-        let instances = Instances { linked, limits: shared.limits };
+        let instances = Instances { linked, limits: shared.limits, _clock: shared.clock.clone() };
         let description = instances.call(Terms::default(), |guest, store| guest.call_describe(store));
         let wit::Description { name, version, settings_schema, foreign_kinds } =
             description.map_err(|fault| fault.message)?;
@@ -136,6 +136,7 @@ fn compile(shared: &Shared, bytes: &[u8], digest: &str) -> Result<Component, Str
 struct Instances {
     linked: wit::ModulePre<State>,
     limits: Limits,
+    _clock: std::sync::Arc<crate::Ticker>,
 }
 
 impl Instances {

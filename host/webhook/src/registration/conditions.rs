@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use sartor::engine::{Coverage, Kind};
 use sartor::manifest::selector::{Operator, Requirement};
-use sartor::{Coverage, Kind};
 use serde_json::json;
 
 use super::rules::{OWN_GROUP, VITAL_KINDS, operation};

@@ -14,7 +14,7 @@ use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
 use kube::Api;
 use kube::api::{Patch, PatchParams};
 use kube::core::ApiResource;
-use sartor::{Coverage, PolicySet};
+use sartor::engine::{Coverage, PolicySet};
 use sartor_server::{Cluster, Server};
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kube::core::{ApiResource, GroupVersionKind};
-use sartor::{Coverage, Kind, Stage};
+use sartor::engine::{Coverage, Kind, Stage};
 use serde_json::{Value, json};
 
 /// A cluster must be able to write these to get sartor running, so they pass when it is down.

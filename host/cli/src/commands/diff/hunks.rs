@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
+use sartor::engine::{Json, secrets};
 use sartor::manifest::text::to_yaml;
-use sartor::{Json, secrets};
 use similar::{Algorithm, ChangeTag, TextDiff};
 
 use crate::files::pipeline::{Evaluated, Processed};

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use sartor::{Json, Runtime};
+use sartor::engine::{Json, Runtime};
 
 use crate::files::FileArgs;
 use crate::files::pipeline::{Evaluated, Pipeline};
@@ -83,10 +83,10 @@ impl Diff {
             return Ok(Vec::new());
         }
         let old = PolicyArgs { policies: self.against.clone(), target: None, ..self.files.policy.clone() };
-        let policies = sartor::Policies::load(runtime, &old.sources()?)?;
+        let policies = sartor::engine::Policies::load(runtime, &old.sources()?)?;
         let targets = new.iter().map(|tailor| {
             let defined = policies.targets().iter().find(|target| target.name == tailor.name());
-            defined.map(|target| old.described(target.clone())).or(tailor.target.clone())
+            defined.map(|target| target.clone().with(&old.labels, &old.vars)).or(tailor.target.clone())
         });
         Ok(Tailor::prepare_all(&policies, targets.collect(), &self.files.scope())?)
     }

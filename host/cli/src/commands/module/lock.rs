@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use sartor::engine::{LOCK_FILE, Problem, Source};
 use sartor::manifest::text;
-use sartor::{LOCK_FILE, Problem, Source};
 use sartor_registry::{Lock, Modules};
 
 use crate::files::write::{Content, NewFile, write_all};

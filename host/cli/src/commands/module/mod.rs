@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, Subcommand};
+use sartor::engine::{BUNDLED, Json};
 use sartor::manifest::decode::suggestion;
 use sartor::manifest::text::to_yaml;
-use sartor::{BUNDLED, Json};
 use sartor_registry::RegistryArgs;
 
 use crate::files::write::write_one;
@@ -144,7 +144,7 @@ impl Module {
     }
 }
 
-fn bundled(name: &str) -> Result<&'static sartor::Bundled> {
+fn bundled(name: &str) -> Result<&'static sartor::engine::Bundled> {
     let hint = || suggestion(name, BUNDLED.iter().map(|bundled| bundled.name));
     BUNDLED
         .iter()
@@ -156,7 +156,7 @@ fn pull(registry: &RegistryArgs, reference: &str) -> Result<(Vec<u8>, String)> {
     registry.modules().pull(reference).context("cannot pull")
 }
 
-fn description(module: &sartor::Module, output: OutputArg) -> String {
+fn description(module: &sartor::engine::Module, output: OutputArg) -> String {
     let texts = [
         ("name", &module.name),
         ("version", &module.version),

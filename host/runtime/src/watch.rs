@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use sartor::{LoadError, Policies, Problem, Runtime, Source};
+use crate::{LoadError, Policies, Problem, Runtime, Source, Stamp, Watch};
 
-use crate::stamp::{Stamp, Watch};
-
-pub(crate) struct Files {
+/// Policy files and folders, and the modules that they name.
+pub struct Files {
     paths: Vec<PathBuf>,
     /// The components that the policies named when they were last read.
     modules: Vec<PathBuf>,
@@ -14,6 +13,7 @@ pub(crate) struct Files {
 }
 
 impl Files {
+    /// None is read yet.
     pub fn new(paths: Vec<PathBuf>) -> Self {
         Self { paths, modules: Vec::new(), watch: Watch::new(Stamp::default()) }
     }
@@ -26,13 +26,20 @@ impl Files {
         self.policy_stamp().and(Stamp::of(self.modules.clone()))
     }
 
+    /// Whether they have changed since they were loaded, and have been still since the last call.
     pub fn is_due(&mut self) -> bool {
         let now = self.stamp();
         self.watch.is_due(now)
     }
 
+    /// Loads them with `texts`, and again if they change meanwhile.
+    pub fn load_when_still(&mut self, runtime: &Runtime, texts: &[Source]) -> Result<Policies, LoadError> {
+        let restless = || Problem::new("the policy files", 0, "they keep changing");
+        (0..10).find_map(|_| self.load(runtime, texts)).ok_or_else(restless)?
+    }
+
     /// Gives `None` if a file changed meanwhile, since the result could then mix two versions.
-    pub fn load(&mut self, runtime: &Runtime) -> Option<Result<Policies, LoadError>> {
+    pub fn load(&mut self, runtime: &Runtime, texts: &[Source]) -> Option<Result<Policies, LoadError>> {
         let before = self.policy_stamp();
         let sources = Source::read(&self.paths);
         self.modules = sources.iter().flatten().flat_map(Source::module_files).collect();
@@ -46,7 +53,7 @@ impl Files {
                     "the file is empty; delete it, or leave a comment in it",
                 )
                 .into()),
-                None => Policies::load(runtime, &sources),
+                None => Policies::load(runtime, &[&sources, texts].concat()),
             });
         (self.stamp() == before).then(|| {
             self.watch.read = before;

@@ -2,12 +2,17 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::time::Duration;
+
+/// How often files are looked at.
+pub const POLL_TIME: Duration = Duration::from_millis(200);
 
 /// Each file with its inode, size and time of change, if it exists.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Stamp(Vec<(PathBuf, Option<[i64; 4]>)>);
+pub struct Stamp(Vec<(PathBuf, Option<[i64; 4]>)>);
 
 impl Stamp {
+    /// That of these files, now.
     pub fn of(paths: impl IntoIterator<Item = PathBuf>) -> Self {
         let stamp = |path: PathBuf| {
             let found = path
@@ -26,13 +31,15 @@ impl Stamp {
     }
 }
 
-pub(crate) struct Watch {
+/// Tells when files are to be read again.
+pub struct Watch {
     /// As the files were when they were last read.
     pub read: Stamp,
     previous: Stamp,
 }
 
 impl Watch {
+    /// For files that were like this when they were read.
     pub fn new(read: Stamp) -> Self {
         Self { previous: read.clone(), read }
     }

@@ -1,0 +1,3 @@
+module example.com/go-proxy
+
+go 1.22

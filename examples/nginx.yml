@@ -1,0 +1,4 @@
+---
+globals:
+  ngx:
+    any: true
