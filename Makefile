@@ -4,18 +4,22 @@ PYTHON := target/tools/python/bin
 GUESTS := $(notdir $(wildcard guest/* tests/guests/*))
 CLUSTER_TOOLS := etcd kubernetes-server=1.34.3
 TEST_TOOLS := $(CLUSTER_TOOLS) kubernetes-client=1.34.3 kubernetes-helm kustomize oras cosign go-nocgo valgrind
-BENCH_TOOLS := $(CLUSTER_TOOLS) go-yq kustomize kyverno-cli opa time wrk
+BENCH_TOOLS := $(CLUSTER_TOOLS) go-yq kustomize kyverno-cli opa time wrk go-nocgo
+BENCHED := sartor-cli sartor-capi sartor-bench tower-proxy
 
 # Real manifests for the tests and the benchmark. Both say what they leave out without them.
 export SARTOR_CORPUS ?= $(abspath ../shared/corpus)
 
-.PHONY: demo build test lint header bench
+.PHONY: demo build dist test lint header bench
 
 demo: build
-	$(SARTOR) render -p policies/edge-sites --target edge-1 policies/edge-sites/tests/edge-1/input.yaml
+	$(SARTOR) render -p examples/first/site.yaml --target edge-1 examples/first/app.yaml
 
 build:
 	$(CARGO) build --release --locked --package sartor-cli
+
+dist:
+	scripts/dist
 
 test:
 	scripts/install-tools $(TEST_TOOLS) || [ -z "$$CI" ]
@@ -26,7 +30,10 @@ test:
 	$(CARGO) test --workspace --locked
 
 lint:
-	scripts/install-tools shellcheck selene go-nocgo
+	scripts/install-tools shellcheck selene go-nocgo cargo-deny cargo-machete
+	target/tools/bin/cargo-machete
+	target/tools/bin/cargo-deny --locked check licenses
+	$(CC) -std=c11 -Wall -Wextra -Wpedantic -Werror -fsyntax-only -I host/capi/include bench/jobs/*.c tests/c/*.c
 	cd examples && ../target/tools/bin/selene --quiet nginx
 	test -z "$$(target/tools/bin/gofmt -l examples)"
 	cd examples/go-proxy && CC=cc CGO_ENABLED=1 ../../target/tools/bin/go vet
@@ -46,5 +53,6 @@ header:
 bench:
 	scripts/install-tools $(BENCH_TOOLS)
 	scripts/install-debian
-	$(CARGO) build --release --locked --package sartor-cli --package sartor-bench
+	scripts/install-python-tools
+	$(CARGO) build --release --locked $(BENCHED:%=--package %)
 	target/release/sartor-bench $(ONLY)

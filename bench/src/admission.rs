@@ -14,7 +14,7 @@ const URLS: [&str; 2] = ["https://ADDRESS/mutate", "https://ADDRESS/v0/data/pod_
 /// The review's object with this server's patch.
 fn admitted(bench: &Bench, server: &Server, url: &str, review: &Json) -> Result<Json> {
     let url = url.replace("ADDRESS", &server.address);
-    let answer = bench.output(&format!("curl -fsS --noproxy * --cacert tls.crt -H content-type:application/json --data-binary @review.json {url}"))?;
+    let answer = bench.output(&format!("curl -fsS --noproxy * --cacert tls.crt -H content-type:application/json --data-binary @body.json {url}"))?;
     let encoded =
         Json::parse(&answer)?["response"]["patch"].as_str().context("there is no patch")?.to_owned();
     let operations = String::from_utf8(base64::prelude::BASE64_STANDARD.decode(encoded)?)?;
@@ -28,7 +28,7 @@ pub fn beside_opa(bench: &Bench) -> Result<()> {
     bench.output("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -addext basicConstraints=CA:FALSE -subj /CN=bench -addext subjectAltName=IP:127.0.0.1 -keyout tls.key -out tls.crt")?;
     let small =
         Json::parse(&std::fs::read_to_string(bench.repository.join("tests/cases/review-pod-create.json"))?)?;
-    bench.write("review.json", &small.text())?;
+    bench.write("body.json", &small.text())?;
     let first_answer = || {
         let started = Instant::now();
         admitted(bench, &Server::start(bench, SARTOR)?, URLS[0], &small)
@@ -55,18 +55,18 @@ pub fn beside_opa(bench: &Bench) -> Result<()> {
             .context("no env")?
             .items_mut()
             .extend((0..variables).map(variable));
-        bench.write("review.json", &review.text())?;
+        bench.write("body.json", &review.text())?;
         ensure!(
             admitted(bench, &servers[0], URLS[0], &review)?
                 == admitted(bench, &servers[1], URLS[1], &review)?,
             "OPA and sartor disagree"
         );
         let [[rate, tail], [opa_rate, opa_tail]] =
-            take_turns(|at| servers[at].load(bench, "-c16 -s review.lua", URLS[at]))?;
+            take_turns(|at| servers[at].load(bench, "-c16 -s post.lua", URLS[at]))?;
         let (memory, opa_memory) = (servers[0].mib("VmRSS")?, servers[1].mib("VmRSS")?);
         println!(
             "{size}: sartor {rate:.0}/s, p99 {tail:.2} ms, {memory:.0} MiB; OPA {opa_rate:.0}/s, p99 {opa_tail:.2} ms, {opa_memory:.0} MiB; {:.1}x",
-            rate / opa_rate
+            bench.chart(&format!("Admitting {size}"), "OPA", rate / opa_rate)
         );
         if variables == 0 {
             let tails = format!(
@@ -76,7 +76,7 @@ pub fn beside_opa(bench: &Bench) -> Result<()> {
             );
             println!(
                 "  {}; {tails}; {}",
-                verdict(rate >= 5.0 * opa_rate, "5x"),
+                verdict(rate >= 7.0 * opa_rate, "7x"),
                 verdict(memory < 40.0, "under 40 MiB")
             );
             let multiplexed = crate::http2::rate(

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::inputs::deployments;
+use crate::inputs::{config_map, deployments};
 use crate::measure::{Bench, median, objects, verdict};
 
 const SARTOR: &str = "sartor render -p files.yaml in.yaml";
@@ -11,7 +11,7 @@ const KUSTOMIZE: &str = "kustomize build";
 const KYVERNO: &str = "kyverno apply kyverno.yaml --resource in.yaml --output kyverno-out";
 
 pub fn beside_peers(bench: &Bench) -> Result<()> {
-    for (count, least) in [(1, 1.0), (1000, 5.0)] {
+    for (count, least) in [(1, 2.0), (1000, 10.0)] {
         bench.write("in.yaml", &deployments(count))?;
         let ours = objects(&bench.output(SARTOR)?)?;
         ensure!(ours.len() == count && ours != objects(&deployments(count))?, "sartor did not do the job");
@@ -26,6 +26,7 @@ pub fn beside_peers(bench: &Bench) -> Result<()> {
         {
             ensure!(objects(&output)? == ours, "{peer} and sartor disagree on {count} Deployments");
         }
+        let job = if count == 1 { "One Deployment" } else { "1,000 Deployments" };
         let [sartor, yq] = bench.race([SARTOR, YQ])?;
         let [again, kustomize, kyverno] = bench.race([SARTOR, KUSTOMIZE, KYVERNO])?;
         println!(
@@ -34,11 +35,11 @@ pub fn beside_peers(bench: &Bench) -> Result<()> {
         );
         println!(
             "  yq {yq:.1} ms, {:.1}x: {}",
-            yq / sartor,
+            bench.chart(job, "yq", yq / sartor),
             verdict(yq / sartor >= least, &format!("{least}x"))
         );
-        println!("  kustomize {kustomize:.1} ms, {:.1}x", kustomize / again);
-        println!("  Kyverno {kyverno:.1} ms, {:.1}x", kyverno / again);
+        println!("  kustomize {kustomize:.1} ms, {:.1}x", bench.chart(job, "kustomize", kustomize / again));
+        println!("  Kyverno {kyverno:.1} ms, {:.1}x", bench.chart(job, "Kyverno", kyverno / again));
     }
     bench.write("in.yaml", &deployments(10_000))?;
     let ([time], peak) = (bench.race([SARTOR])?, bench.peak_mib(SARTOR)?);
@@ -48,11 +49,12 @@ pub fn beside_peers(bench: &Bench) -> Result<()> {
     );
 
     bench.write("in.yaml", &deployments(1))?;
-    let cold = (0..3).map(|_| {
+    let cold = (0..5).map(|_| {
         std::fs::remove_dir_all(bench.path("cache"))?;
         bench.time(SARTOR)
     });
-    println!("1 Deployment, empty compile cache: {:.0} ms", median(cold.collect::<Result<_>>()?));
+    let cold = median(cold.collect::<Result<_>>()?);
+    println!("1 Deployment, empty compile cache: {cold:.0} ms: {}", verdict(cold < 500.0, "under 500 ms"));
     Ok(())
 }
 
@@ -75,7 +77,7 @@ fn beside_yq(bench: &Bench, what: &str, input: &str, yq_program: &str) -> Result
     let (size, peak) = (input.len() as f64 / 1e6, bench.peak_mib(SARTOR)?);
     println!(
         "{what}, {size:.1} MB: sartor {ours:.1} ms, {peak:.0} MiB; yq {theirs:.1} ms, {:.1}x",
-        theirs / ours
+        bench.chart(what, "yq", theirs / ours)
     );
     Ok(())
 }
@@ -109,15 +111,14 @@ pub fn other_shapes(bench: &Bench) -> Result<()> {
         .replace("  \0", "\0")
         .replace('\0', "- ");
     let list = format!("apiVersion: v1\nkind: List\nitems:\n{}\n", items.trim_end());
-    beside_yq(bench, "a List of 5000 Deployments", &list, &format!(".items[] |= ({ANY_STREAM})"))?;
+    beside_yq(bench, "A List of 5,000 Deployments", &list, &format!(".items[] |= ({ANY_STREAM})"))?;
     let sidecars: String =
         (0..200).map(|n| format!("        - name: c{n}\n          image: quay.io/shop/c{n}:1\n")).collect();
-    beside_yq(bench, "a Deployment with 200 containers", &(deployments(1) + &sidecars), ANY_STREAM)?;
-    let data = "    a line of some configuration file, with its value = 12345\n".repeat(17_000);
+    beside_yq(bench, "200 containers", &(deployments(1) + &sidecars), ANY_STREAM)?;
     beside_yq(
         bench,
-        "a large ConfigMap",
-        &format!("{}---\napiVersion: v1\nkind: ConfigMap\ndata:\n  a: |\n{data}", deployments(1)),
+        "A large ConfigMap",
+        &format!("{}---\n{}", deployments(1), config_map(17_000)),
         ANY_STREAM,
     )
 }

@@ -6,50 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use sartor_manifest::Json;
 
-use crate::inputs::policy;
+use crate::cluster::{CURL, Cluster, gateway};
+use crate::inputs::{policy, stored_pod};
 use crate::measure::{Bench, verdict};
 use crate::server::{Server, take_turns};
 
-const CURL: &str = "curl -fsS --noproxy * --cacert cluster/ca.crt -H @cluster/auth-header -A viewer";
 const PROXY: &str = "proxy_pass https://api; proxy_http_version 1.1; proxy_set_header Connection ''; proxy_ssl_protocols TLSv1.3;
     proxy_ssl_verify on; proxy_ssl_name localhost; proxy_ssl_trusted_certificate cluster/ca.crt;";
-
-struct Cluster<'a> {
-    bench: &'a Bench,
-    address: String,
-}
-
-impl Drop for Cluster<'_> {
-    fn drop(&mut self) {
-        let _ = self.bench.output("devcluster down cluster");
-    }
-}
-
-impl<'a> Cluster<'a> {
-    fn start(bench: &'a Bench) -> Result<Self> {
-        bench.output("devcluster up cluster --disable-admission-plugins=ServiceAccount")?;
-        let url = std::fs::read_to_string(bench.path("cluster/url"))?;
-        Ok(Self { bench, address: url.trim().trim_start_matches("https://").into() })
-    }
-
-    fn fill(&self, namespace: &str, pods: usize) -> Result<String> {
-        let post = format!("{CURL} -H content-type:application/json");
-        let base = format!("https://{}/api/v1/namespaces", self.address);
-        self.bench.output(&format!(r#"{post} -d {{"metadata":{{"name":"{namespace}"}}}} {base}"#))?;
-        self.bench.time(&format!(
-            "{post} -d @pod.json --parallel --parallel-max 8 {base}/{namespace}/pods?n=[1-{pods}]"
-        ))?;
-        Ok(format!("/api/v1/namespaces/{namespace}/pods"))
-    }
-}
-
-fn gateway(bench: &Bench, upstream: &str) -> Result<Server> {
-    let tls = "--tls-cert cluster/server.crt --tls-key cluster/server.key --upstream-ca cluster/ca.crt";
-    let line = format!(
-        "sartor gateway -p view.yaml --listen ADDRESS --admin-listen 127.0.0.1:0 {tls} --upstream https://{upstream}"
-    );
-    Server::start(bench, &line)
-}
 
 fn nginx(bench: &Bench, core: u8, upstream: &str, location: &str) -> Result<Server> {
     let config =
@@ -57,15 +20,14 @@ fn nginx(bench: &Bench, core: u8, upstream: &str, location: &str) -> Result<Serv
     Server::configured(bench, core, "nginx -p . -c CONFIG", &config)
 }
 
+fn pod() -> String {
+    let mut pod = stored_pod();
+    let labels = pod["metadata"]["labels"].clone();
+    pod.set("metadata", Json::object([("generateName", "web-".into()), ("labels", labels)]));
+    pod.to_string()
+}
+
 pub fn beside_nginx(bench: &Bench) -> Result<()> {
-    let review =
-        Json::parse(&std::fs::read_to_string(bench.repository.join("tests/cases/review-pod-create.json"))?)?;
-    let mut pod = review["request"]["object"].clone();
-    pod.set(
-        "metadata",
-        Json::object([("generateName", "web-".into()), ("labels", pod["metadata"]["labels"].clone())]),
-    );
-    bench.write("pod.json", &pod.text())?;
     let view = "match: {stages: [read], clients: {userAgents: [viewer]}}, settings: {mirrors: {registry.example: m.test}}";
     bench.write("view.yaml", &policy("view", &format!("module: overrides, {view}")))?;
     let cluster = Cluster::start(bench)?;
@@ -83,7 +45,7 @@ fn uncovered(Cluster { bench, address }: &Cluster) -> Result<()> {
         &format!("return 200 '{}';", bench.output(&format!("{CURL} https://{address}{PATH}"))?),
     )?;
     for (what, upstream) in [("the API server", address), ("a server of one fixed answer", &fixed.address)] {
-        let proxies = [gateway(bench, upstream)?, nginx(bench, 0, upstream, PROXY)?];
+        let proxies = [gateway(bench, "view.yaml", upstream)?, nginx(bench, 0, upstream, PROXY)?];
         let [[ours, _], [theirs, _]] =
             take_turns(|at| proxies[at].load(bench, "-c16 -s token.lua", &format!("https://ADDRESS{PATH}")))?;
         let share = ours / theirs;
@@ -99,7 +61,10 @@ fn uncovered(Cluster { bench, address }: &Cluster) -> Result<()> {
 fn lists(cluster: &Cluster) -> Result<()> {
     let bench = cluster.bench;
     for count in [1000, 10_000] {
-        let (path, gateway) = (cluster.fill(&format!("n{count}"), count)?, gateway(bench, &cluster.address)?);
+        let (path, gateway) = (
+            cluster.fill(&format!("n{count}"), &pod(), count)?,
+            gateway(bench, "view.yaml", &cluster.address)?,
+        );
         let [direct, covered] =
             [&cluster.address, &gateway.address].map(|address| format!("{CURL} https://{address}{path}"));
         let list = bench.output(&covered)?;
@@ -122,8 +87,8 @@ fn lists(cluster: &Cluster) -> Result<()> {
 
 fn watches(cluster: &Cluster) -> Result<()> {
     const PODS: usize = 30;
-    let (bench, path) = (cluster.bench, cluster.fill("watched", PODS)?);
-    let gateway = gateway(bench, &cluster.address)?;
+    let (bench, path) = (cluster.bench, cluster.fill("watched", &pod(), PODS)?);
+    let gateway = gateway(bench, "view.yaml", &cluster.address)?;
     let watch = |batch| {
         let line = format!(
             "{CURL} -N --http1.1 -m 60 --parallel --parallel-immediate --parallel-max 250 --create-dirs -o watches/{batch}-#1"

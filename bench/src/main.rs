@@ -3,11 +3,16 @@
 //! Arguments name the sections to run; with none, all do.
 
 mod admission;
+mod chart;
+mod cluster;
+mod commands;
+mod embedding;
 mod files;
 mod fleet;
 mod gateway;
 mod http2;
 mod inputs;
+mod interfaces;
 mod measure;
 mod oci;
 mod server;
@@ -18,16 +23,20 @@ use measure::Bench;
 
 type Section = fn(&Bench) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 9] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("files", files::beside_peers),
     ("real", files::real_manifests),
     ("shapes", files::other_shapes),
+    ("commands", commands::every_shape),
     ("targets", fleet::many_targets),
     ("policies", fleet::many_policies),
     ("place", fleet::placing),
     ("oci", oci::cached_beside_local),
     ("admission", admission::beside_opa),
     ("gateway", gateway::beside_nginx),
+    ("libraries", embedding::libraries),
+    ("proxies", embedding::proxies),
+    ("interfaces", interfaces::each_module),
 ];
 
 fn main() -> Result<()> {
@@ -40,6 +49,11 @@ fn main() -> Result<()> {
     {
         println!("\n## {name}");
         section(&bench)?;
+    }
+    let ratios = bench.ratios.take();
+    if !ratios.is_empty() {
+        chart::draw(&ratios, &bench.repository.join("target/speed.svg"))?;
+        println!("\nThe chart is in target/speed.svg");
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Runs whole processes in a scratch folder, and times them.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -10,13 +11,15 @@ use sartor_manifest::{Json, text};
 pub struct Bench {
     scratch: tempfile::TempDir,
     pub repository: PathBuf,
+    /// For the chart: each job with its peer, and how many times faster sartor was.
+    pub ratios: RefCell<Vec<(String, f64)>>,
 }
 
 impl Bench {
     /// A scratch folder that holds the job of each program.
     pub fn new() -> Result<Self> {
         let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?;
-        let bench = Self { scratch: tempfile::tempdir()?, repository };
+        let bench = Self { scratch: tempfile::tempdir()?, repository, ratios: RefCell::default() };
         for job in bench.repository.join("bench/jobs").read_dir()? {
             let job = job?;
             std::fs::copy(job.path(), bench.scratch.path().join(job.file_name()))?;
@@ -33,15 +36,26 @@ impl Bench {
         Ok(std::fs::write(self.path(name), text)?)
     }
 
+    pub fn read(&self, name: &str) -> Result<String> {
+        Ok(std::fs::read_to_string(self.path(name))?)
+    }
+
+    /// Keeps a ratio for the chart, and gives it back.
+    pub fn chart(&self, job: &str, peer: &str, ratio: f64) -> f64 {
+        self.ratios.borrow_mut().push((format!("{job}, beside {peer}"), ratio));
+        ratio
+    }
+
     /// A command line whose words have no spaces in them.
     pub fn command(&self, line: &str) -> Command {
-        let folders = ["target/release", "target/tools/bin", "scripts"]
+        let folders = ["target/release", "target/tools/bin", "target/tools/python/bin", "scripts"]
             .map(|folder| self.repository.join(folder).display().to_string());
         let mut words = line.split_whitespace();
         let mut command = Command::new(words.next().unwrap_or_default());
         command.args(words).current_dir(self.scratch.path()).stdin(Stdio::null());
         command.env("PATH", format!("{}:{}", folders.join(":"), std::env::var("PATH").unwrap_or_default()));
         command.env("XDG_CACHE_HOME", self.path("cache")).env("HOME", self.scratch.path());
+        command.env("LD_LIBRARY_PATH", &folders[0]).env("LIBRARY_PATH", &folders[0]);
         command
     }
 
@@ -67,13 +81,24 @@ impl Bench {
     pub fn time(&self, line: &str) -> Result<f64> {
         let mut command = self.command(line);
         let started = Instant::now();
-        ensure!(command.stdout(Stdio::null()).stderr(Stdio::null()).status()?.success(), "{line} failed");
+        let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+        // `diff` and `check` say with 1 that they found changes.
+        ensure!(matches!(status.code(), Some(0 | 1)), "{line} failed");
         Ok(started.elapsed().as_secs_f64() * 1e3)
     }
 
     pub fn peak_mib(&self, line: &str) -> Result<f64> {
-        self.output(&format!("time --format=%M --output=peak {line}"))?;
-        Ok(std::fs::read_to_string(self.path("peak"))?.trim().parse::<f64>()? / 1024.0)
+        self.time(&format!("time --quiet --format=%M --output=peak {line}"))?;
+        Ok(self.read("peak")?.trim().parse::<f64>()? / 1024.0)
+    }
+
+    /// The median milliseconds of the runs that fit in half a second, after one for the peak MiB.
+    pub fn cost(&self, line: &str) -> Result<[f64; 2]> {
+        let (peak, mut samples) = (self.peak_mib(line)?, Vec::new());
+        while samples.iter().sum::<f64>() < 500.0 {
+            samples.push(self.time(line)?);
+        }
+        Ok([median(samples), peak])
     }
 }
 

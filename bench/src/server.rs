@@ -62,6 +62,15 @@ impl Server {
         Ok([figures[0], figures[1]])
     }
 
+    /// The mean microseconds of requests that follow each other on one connection.
+    pub fn latency(&self, bench: &Bench, script: &str, url: &str) -> Result<f64> {
+        Ok(1e6 / self.load(bench, &format!("-c1 -d1s -s {script}"), url)?[0])
+    }
+
+    pub fn port(&self) -> &str {
+        self.address.trim_start_matches("127.0.0.1:")
+    }
+
     /// `VmRSS` for its resident memory, or `VmHWM` for the peak of that.
     pub fn mib(&self, field: &str) -> Result<f64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
@@ -73,8 +82,10 @@ impl Server {
 }
 
 /// The median figures of two contenders, which take turns.
-pub fn take_turns(mut measure: impl FnMut(usize) -> Result<[f64; 2]>) -> Result<[[f64; 2]; 2]> {
-    let mut samples: [[Vec<f64>; 2]; 2] = Default::default();
+pub fn take_turns<const N: usize>(
+    mut measure: impl FnMut(usize) -> Result<[f64; N]>,
+) -> Result<[[f64; N]; 2]> {
+    let mut samples = [(); 2].map(|()| [(); N].map(|()| Vec::new()));
     for at in (0..2 * ROUNDS).map(|turn| turn % 2) {
         measure(at)?.into_iter().zip(&mut samples[at]).for_each(|(figure, all)| all.push(figure));
     }

@@ -56,21 +56,6 @@ fn missing_and_undecodable_files_are_named() {
 }
 
 #[test]
-fn nesting_and_alias_expansion_are_limited() {
-    let nested = |depth| format!("kind: Deep\na: {}{}\n", "[".repeat(depth), "]".repeat(depth));
-    assert_eq!(render(&mirror(), "", &nested(99)).passed(), nested(99));
-    render(&mirror(), "", &nested(100)).fails(&["nest deeper than the limit of 100"]);
-    render(&mirror(), "", &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))).fails(&["nest deeper"]);
-    for shape in ["[*P, *P]", "{<<: [*P, *P]}"] {
-        let bomb: String = (1..60)
-            .map(|n| format!("a{n}: &a{n} {}\n", shape.replace('P', &format!("a{}", n - 1))))
-            .collect();
-        render(&mirror(), "", &format!("a0: &a0 {{x: 1}}\n{bomb}")).fails(&["the limit of 16 MiB"]);
-    }
-    render(&mirror(), "", "a: &a [*a]").fails(&["inside its own anchor"]);
-}
-
-#[test]
 fn a_name_cannot_forge_a_line_or_drive_the_terminal() {
     let pod = POD.replace("  name: web\nspec", "  name: \"a\\nerror: \\e[2J\"\nspec");
     render(&overrides("jsonpatch: [{path: /a/b}]"), "", &pod).fails(&["Pod a\\nerror: \\u{1b}[2J"]);

@@ -69,6 +69,55 @@ fn a_failed_run_changes_no_file() {
 }
 
 #[test]
+fn a_kill_or_a_full_disk_leaves_each_file_whole() {
+    let (old, names) = (format!("{POD}# {}\n", "x".repeat(20_000)), (0..150).map(|n| format!("{n}.yaml")));
+    let new = old.replace("nginx", "m.test/library/nginx");
+    for (options, folder) in [("-i", "in"), ("--out-dir out", "out")] {
+        let scratch = Scratch::with(&[("p.yaml", &mirror())]);
+        let paths = || names.clone().map(|name| format!("{folder}/{name}"));
+        for path in paths().chain(names.clone().map(|name| format!("in/{name}"))) {
+            scratch.write(&path, &old);
+            fs::set_permissions(scratch.path(&path), fs::Permissions::from_mode(0o640)).unwrap();
+        }
+        let shell = |limit: &str| {
+            let mut shell = scratch.command("sh");
+            shell.args(["-c", &format!("{limit} exec \"$0\" render -p p.yaml {options} in"), SARTOR]);
+            shell
+        };
+        let entries = || fs::read_dir(scratch.path(folder)).unwrap().map(|entry| entry.unwrap().file_name());
+        // A limit on file size fails a write half-way, as a full disk does.
+        Run::of(&mut shell("trap '' XFSZ; ulimit -f 16;"), "").fails(&["cannot write", "too large"]);
+        assert!(entries().count() == 150 && paths().all(|path| scratch.read(&path) == old));
+
+        let moments: [&dyn Fn() -> bool; 2] =
+            [&|| entries().count() > 160, &|| scratch.read(&format!("{folder}/1.yaml")) == new];
+        for has_come in moments {
+            let mut child = shell("").spawn().unwrap();
+            while !has_come() && child.try_wait().unwrap().is_none() {}
+            child.kill().and_then(|()| child.wait()).unwrap();
+            for path in paths() {
+                assert!([&old, &new].contains(&&scratch.read(&path)), "{path}");
+                assert_eq!(fs::metadata(scratch.path(&path)).unwrap().permissions().mode() & 0o777, 0o640);
+            }
+            assert_eq!(entries().filter(|name| !name.to_str().unwrap().starts_with('.')).count(), 150);
+        }
+        Run::of(&mut shell(""), "").passed();
+        assert!(paths().all(|path| scratch.read(&path) == new));
+    }
+}
+
+#[test]
+fn output_follows_a_link_to_nothing_and_refuses_a_loop() {
+    let scratch =
+        Scratch::with(&[("p.yaml", &mirror()), ("a.yaml", POD), ("b.yaml", POD), ("out/.keep", "")]);
+    symlink("../real/a.yaml", scratch.path("out/a.yaml")).unwrap();
+    symlink("b.yaml", scratch.path("out/b.yaml")).unwrap();
+    scratch.sartor("render -p p.yaml --out-dir out a.yaml", "").clean();
+    assert!(scratch.path("out/a.yaml").is_symlink() && scratch.read("real/a.yaml") == mirrored());
+    scratch.sartor("render -p p.yaml --out-dir out b.yaml", "").fails(&["out/b.yaml", "symbolic links"]);
+}
+
+#[test]
 fn each_target_gets_a_tree_from_a_fresh_copy() {
     let north = policy(
         "north",

@@ -12,8 +12,8 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const RUST_FLAGS: [&str; 2] = ["-Ctarget-feature=+simd128", "-Clink-arg=-zstack-size=131072"];
 
 /// Given to Cargo, so that a module needs no profile of its own.
-const PROFILE: [&str; 5] =
-    ["inherits='release'", "lto=true", "codegen-units=1", "panic='abort'", "strip=true"];
+const PROFILE: [&str; 6] =
+    ["inherits='release'", "opt-level=3", "lto=true", "codegen-units=1", "panic='abort'", "strip=true"];
 
 /// One built module.
 pub struct Component {

@@ -1,5 +1,6 @@
 //! Diagnostics, and the exit status that they add up to.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
 
@@ -63,7 +64,7 @@ impl Report {
                     Severity::Denial => "denied",
                     Severity::Error => "error",
                 };
-                format!("{label}: {}\n", printable(message))
+                format!("{label}: {}\n", printable(&shortened(message)))
             });
         lines.collect()
     }
@@ -72,6 +73,16 @@ impl Report {
         // With stderr gone there is nobody to tell.
         let _ = io::stderr().write_all(self.text().as_bytes());
     }
+}
+
+/// A message may quote a huge name or value. Its place is at its start, and its remedy at its end.
+fn shortened(message: &str) -> Cow<'_, str> {
+    const KEPT: usize = 2 << 10;
+    if message.len() <= 2 * KEPT {
+        return message.into();
+    }
+    let (start, end) = (message.floor_char_boundary(KEPT), message.ceil_char_boundary(message.len() - KEPT));
+    format!("{} [...] {}", &message[..start], &message[end..]).into()
 }
 
 /// `text` with control characters escaped, so that a name cannot forge a line or drive the terminal.

@@ -90,6 +90,11 @@ impl Conversation {
         found
     }
 
+    fn status_of(&mut self, given: HttpHeaders) -> StatusCode {
+        let [status] = self.take_headers(given, [":status"]);
+        StatusCode::from_bytes(&status).unwrap_or(StatusCode::BAD_GATEWAY)
+    }
+
     pub(crate) async fn request(&mut self) -> Result<Parts, Stop> {
         let Part::RequestHeaders(given) = self.next().await? else { return Err(misconfigured()) };
         let [method, path] = self.take_headers(given, [":method", ":path"]);
@@ -118,6 +123,11 @@ impl Conversation {
     pub(crate) async fn request_body(&mut self) -> Result<Vec<u8>, Stop> {
         match self.next().await? {
             Part::RequestBody(body) => Ok(body.body),
+            // Envoy's own refusal, as of a body that is over its buffer. The request has gone no further.
+            Part::ResponseHeaders(given) if self.status_of(given.clone()).is_client_error() => {
+                self.pass_response(&self.headers.clone(), BodySendMode::None).await?;
+                Err(Stop::Gone)
+            }
             _ => Err(misconfigured()),
         }
     }
@@ -130,13 +140,7 @@ impl Conversation {
     pub(crate) async fn response(&mut self) -> Result<(StatusCode, HeaderMap), Stop> {
         loop {
             let reply = match self.next().await? {
-                Part::ResponseHeaders(given) => {
-                    let [status] = self.take_headers(given, [":status"]);
-                    return Ok((
-                        StatusCode::from_bytes(&status).unwrap_or(StatusCode::BAD_GATEWAY),
-                        self.headers.clone(),
-                    ));
-                }
+                Part::ResponseHeaders(given) => return Ok((self.status_of(given), self.headers.clone())),
                 // Without allow_mode_override, Envoy sends a body that was not asked for.
                 Part::RequestBody(_) => Reply::RequestBody(BodyResponse::default()),
                 Part::RequestTrailers(_) => Reply::RequestTrailers(TrailersResponse::default()),

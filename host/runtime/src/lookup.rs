@@ -93,7 +93,7 @@ impl Gathered {
         let all = objects.iter().map(|object| (Subject::of(&object.value, request), object.value.clone()));
         let wanted =
             all.filter(|(subject, _)| kinds.iter().any(|kind| kind.includes(subject.group(), &subject.kind)));
-        (item_kind(document.value()).map(String::from), wanted.collect())
+        (item_kind(document.list().unwrap_or(document.value())).map(String::from), wanted.collect())
     }
 
     /// Adds that, in place of any namesakes.

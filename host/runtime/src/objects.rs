@@ -22,15 +22,26 @@ impl Object {
     pub fn all_in(document: &Document) -> Vec<Self> {
         let mut objects = Vec::new();
         if !document.value().is_null() {
-            let root = Self {
-                value: document.value().clone(),
-                path: String::new(),
-                line: document.line_of(""),
-                implied: Vec::new(),
-            };
+            let list = document.list().cloned().unwrap_or_default();
+            let root = Self::new(document.value().clone(), String::new(), document.line_of(""), &list);
             collect(document, root, &mut objects);
         }
         objects
+    }
+
+    /// An API server leaves `apiVersion` and `kind` out of the items of a typed list.
+    fn new(mut value: Json, path: String, line: usize, list: &Json) -> Self {
+        let mut implied = Vec::new();
+        let kind = list["kind"].str_or_empty().strip_suffix("List").unwrap_or_default();
+        if !kind.is_empty() && value.is_object() {
+            for (key, own) in [("apiVersion", list["apiVersion"].clone()), ("kind", kind.into())] {
+                if value.get(key).is_none() {
+                    value.set(key, own);
+                    implied.push(key);
+                }
+            }
+        }
+        Self { value, path, line, implied }
     }
 
     /// Whether it has a kind.
@@ -100,35 +111,19 @@ pub(crate) fn item_kind(value: &Json) -> Option<&str> {
 }
 
 fn collect(document: &Document, object: Object, objects: &mut Vec<Object>) {
-    let (kind, path) = match item_kind(&object.value) {
-        Some(kind) => (kind, format!("{}/items", object.path)),
-        None if object.value.is_array() => ("", object.path.clone()),
+    let is_root = object.path.is_empty();
+    let (list, path) = match item_kind(&object.value) {
+        Some(_) => (Some(&object.value), format!("{}/items", object.path)),
+        None if object.value.is_array() => (document.list().filter(|_| is_root), object.path.clone()),
         None => return objects.push(object),
     };
     // Finding lines takes a pass over the document, so a List within a List gives its items its own.
-    let lines = if object.path.is_empty() { document.item_lines(&path) } else { Vec::new() };
-    for ((item, line), at) in document
-        .value()
-        .at(&path)
-        .items()
-        .iter()
-        .zip(lines.into_iter().chain(std::iter::repeat(object.line)))
-        .zip(0..)
-    {
+    let lines = if is_root { document.item_lines(&path) } else { Vec::new() };
+    let (items, list) = (document.value().at(&path).items(), list.cloned().unwrap_or_default());
+    for (at, item) in items.iter().enumerate() {
         // A copy of its own, since threads that count references to one text slow each other.
-        let mut item = Object {
-            value: Json::from_valid(&item.text()),
-            path: format!("{path}/{at}"),
-            line,
-            implied: Vec::new(),
-        };
-        // An API server leaves these out of the items of a typed list.
-        for (key, implied) in [("apiVersion", object.value["apiVersion"].clone()), ("kind", kind.into())] {
-            if !kind.is_empty() && item.value.get(key).is_none() {
-                item.value.set(key, implied);
-                item.implied.push(key);
-            }
-        }
-        collect(document, item, objects);
+        let value = if items.len() > 1 { Json::from_valid(&item.text()) } else { item.clone() };
+        let line = lines.get(at).copied().unwrap_or(object.line);
+        collect(document, Object::new(value, format!("{path}/{at}"), line, &list), objects);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sartor_manifest::text::{self, Document, Note};
+use sartor_manifest::text::{self, Document, Note, Piece};
 
 use crate::{
     Error, Failure, Gathered, Json, Lookup, Object, Outcome, PolicySet, Request, Subject, Verdict, read_text,
@@ -33,21 +33,18 @@ impl PolicySet {
         let (stream, encoding) = read_text(bytes.into()).map_err(|error| Error::Input(error.to_string()))?;
         let stream =
             if encoding == encoding_rs::UTF_8 { &stream } else { stream.trim_start_matches('\u{feff}') };
-        let pieces = text::split(stream);
-        let documents = pieces.iter().map(manifests).collect::<Result<Vec<_>, _>>()?;
-        if documents.iter().all(|(document, _)| document.value().is_null()) {
-            return Err(Error::Input("it holds no manifest".into()));
-        }
-        let (kinds, mut known) = (self.lookups(), Gathered::before(request.lookup.cloned()));
-        for (document, objects) in documents.iter().filter(|_| !kinds.is_empty()) {
-            known.add(&kinds, Gathered::pick(&kinds, document, objects, request));
+        let (pieces, kinds) = (text::split(stream), self.lookups());
+        let mut known = Gathered::before(request.lookup.cloned());
+        if !kinds.is_empty() {
+            let pick =
+                |document: &Document, all: &[Object]| Ok(Gathered::pick(&kinds, document, all, request));
+            map_manifests(&pieces, pick)?.into_iter().for_each(|(_, picked)| known.add(&kinds, picked));
         }
         let lookup: Arc<dyn Lookup> = Arc::new(known);
         let request = Request { lookup: Some(&lookup), ..request.clone() };
 
-        let (mut texts, mut warnings) = (Vec::new(), Vec::new());
-        for (document, objects) in &documents {
-            let mut changed = None;
+        let rewritten = map_manifests(&pieces, |document, objects| {
+            let (mut changed, mut warnings) = (None, Vec::new());
             for object in objects {
                 let (mut outcome, subject) =
                     (evaluate(&object.value, &request)?, || Subject::of(&object.value, &request));
@@ -65,22 +62,53 @@ impl PolicySet {
                         .replace_in(changed.get_or_insert_with(|| document.value().clone()), outcome.object);
                 }
             }
-            texts.push(changed.map(|value| document.rewrite(&value)));
+            Ok((changed.map(|value| document.rewrite(&value)), warnings))
+        })?;
+        if rewritten.is_empty() {
+            return Err(Error::Input("it holds no manifest".into()));
         }
-        let text = text::join(stream, pieces.iter().zip(texts.iter().map(Option::as_deref))).concat();
-        Ok(Rendered { text, warnings })
+        let texts = rewritten.iter().map(|(piece, (text, _))| (piece, text.as_deref()));
+        let text = text::join(stream, texts).concat();
+        Ok(Rendered {
+            text,
+            warnings: rewritten.into_iter().flat_map(|(_, (_, warnings))| warnings).collect(),
+        })
     }
 }
 
+/// What `each` makes of the documents that are not empty, one at a time. A large List goes item by item.
+fn map_manifests<'a, T>(
+    pieces: &[Piece<'a>],
+    each: impl Fn(&Document, &[Object]) -> Result<T, Error>,
+) -> Result<Vec<(Piece<'a>, T)>, Error> {
+    let mut results = Vec::new();
+    for whole in pieces {
+        let (mut parts, start) =
+            (whole.items().unwrap_or_else(|| vec![whole.clone()]).into_iter(), results.len());
+        while let Some(part) = parts.next() {
+            match part.parse() {
+                Ok(empty) if empty.value().is_null() => {}
+                Ok(document) => results.push((part, each(&document, &manifests(&document)?)?)),
+                Err(note) if part.text.len() == whole.text.len() => return Err(bad(note.line, note.message)),
+                // Its items cannot be read apart.
+                Err(_) => {
+                    results.truncate(start);
+                    parts = vec![whole.clone()].into_iter();
+                }
+            }
+        }
+    }
+    Ok(results)
+}
+
 /// What the command line only warns of is refused here, since it would pass a proxy unseen by any policy.
-fn manifests<'a>(piece: &text::Piece<'a>) -> Result<(Document<'a>, Vec<Object>), Error> {
-    let document = piece.parse().map_err(|note| bad(note.line, note.message))?;
-    let objects = Object::all_in(&document);
+fn manifests(document: &Document) -> Result<Vec<Object>, Error> {
+    let objects = Object::all_in(document);
     if let Some(repeat) = document.warnings().first() {
         return Err(bad(repeat.line, &repeat.message));
     }
     match objects.iter().find(|object| !object.is_manifest()) {
         Some(other) => Err(bad(other.line, "this is no manifest, which is a map with apiVersion and kind")),
-        None => Ok((document, objects)),
+        None => Ok(objects),
     }
 }

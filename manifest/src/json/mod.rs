@@ -88,7 +88,7 @@ impl<T: Child> Lazy<T> {
             while at + 1 < text.len() {
                 let (child, end) = T::read(text, at);
                 children.push(child);
-                at = after_separator(text, end);
+                at = scan::after_separator(text.as_bytes(), end);
             }
             children
         })
@@ -104,10 +104,6 @@ impl<T: Child> Lazy<T> {
 fn same_text(a: &str, b: &str) -> bool {
     let (a, b) = (a.as_bytes(), b.as_bytes());
     a.len() == b.len() && (a.as_ptr() == b.as_ptr() || (a.first() == b.first() && a == b))
-}
-
-fn after_separator(text: &str, at: usize) -> usize {
-    scan::skip_space(text.as_bytes(), scan::skip_space(text.as_bytes(), at) + 1)
 }
 
 fn read_string(text: &Substr, at: usize) -> (Substr, usize) {
@@ -151,7 +147,7 @@ impl Child for Json {
 impl Child for Member {
     fn read(text: &Substr, at: usize) -> (Self, usize) {
         let (key, end) = read_string(text, at);
-        let (value, end) = Json::read(text, after_separator(text, end));
+        let (value, end) = Json::read(text, scan::after_separator(text.as_bytes(), end));
         (Self { key, value }, end)
     }
 }

@@ -12,6 +12,22 @@ pub(crate) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// The start of what follows the comma or colon that comes next.
+#[inline(always)]
+pub(crate) fn after_separator(bytes: &[u8], at: usize) -> usize {
+    skip_space(bytes, skip_space(bytes, at) + 1)
+}
+
+/// The position after the value that starts at `start`.
+pub(crate) fn value_end(bytes: &[u8], start: usize) -> usize {
+    match bytes.get(start) {
+        Some(b'"') => string_end(bytes, start).0,
+        Some(b'{' | b'[') => container_end(bytes, start),
+        Some(_) => literal_end(bytes, start),
+        None => bytes.len(),
+    }
+}
+
 /// The position after the string that opens at `start`, and whether it holds an escape.
 #[inline]
 pub(crate) fn string_end(bytes: &[u8], start: usize) -> (usize, bool) {

@@ -22,7 +22,7 @@ pub fn to_pretty_json(value: &Json) -> String {
 }
 
 /// The habits of the document that is written into.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Style<'a> {
     pub newline: &'a str,
     /// One level of indentation.

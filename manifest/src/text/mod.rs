@@ -4,6 +4,7 @@
 //! and [`Document::rewrite`] gives its text for another value, with every other byte kept.
 
 mod emit;
+mod list;
 mod read_json;
 mod read_yaml;
 mod resolve;
@@ -33,6 +34,7 @@ pub struct Document<'a> {
     tree: Tree<'a>,
     value: Json,
     warnings: Vec<Note>,
+    list: Option<std::sync::Arc<list::List<'a>>>,
 }
 
 impl<'a> Document<'a> {
@@ -45,22 +47,27 @@ impl<'a> Document<'a> {
 
     /// Reads one YAML document. An empty one is null.
     pub fn parse_yaml(text: &'a str) -> Result<Self, Note> {
-        Self::of(read_yaml::read(text, 1, LastLine::Ended)?)
+        Self::of(read_yaml::read(text, 1, MAX_DEPTH, LastLine::Ended)?)
     }
 
     /// As [`Document::parse_yaml`], for YAML that a string holds, whose last line may have no end.
     pub fn parse_embedded(text: &'a str) -> Result<Self, Note> {
-        Self::of(read_yaml::read(text, 1, LastLine::AsWritten)?)
+        Self::of(read_yaml::read(text, 1, MAX_DEPTH, LastLine::AsWritten)?)
     }
 
     fn of(tree: Tree<'a>) -> Result<Self, Note> {
         let (value, warnings) = resolve::value(&tree, resolve::Scalars::Typed)?;
-        Ok(Self { tree, value, warnings })
+        Ok(Self { tree, value, warnings, list: None })
     }
 
     /// What the document means.
     pub fn value(&self) -> &Json {
         &self.value
+    }
+
+    /// For one of [`Piece::items`], its List without any items.
+    pub fn list(&self) -> Option<&Json> {
+        self.list.as_ref().map(|list| &list.envelope)
     }
 
     /// The same value with each number and boolean as a string, spelled as in the source.

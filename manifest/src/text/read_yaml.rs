@@ -15,8 +15,13 @@ pub(super) enum LastLine {
     AsWritten,
 }
 
-pub(super) fn read(text: &str, first_line: usize, last_line: LastLine) -> Result<Tree<'_>, Note> {
-    let tree = Tree::new(text, first_line, false, crate::MAX_DEPTH)?;
+pub(super) fn read(
+    text: &str,
+    first_line: usize,
+    max_depth: usize,
+    last_line: LastLine,
+) -> Result<Tree<'_>, Note> {
+    let tree = Tree::new(text, first_line, false, max_depth)?;
     let cursor = text.len() - text.trim_start_matches('\u{feff}').len();
     let mut reader = Reader { tree, cursor, anchors: Vec::new() };
     // Where the specification and kubectl's parser differ, kubectl's reading is the one that counts.

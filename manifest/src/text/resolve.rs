@@ -7,8 +7,9 @@ use super::tree::{Id, Shape, Tree};
 use crate::json::write_string;
 use crate::{Json, MAX_DEPTH};
 
-/// How many bytes aliases and merge keys may add to a document.
+/// How many bytes aliases and merge keys may add to a document. The ratio bounds a stream of many small ones.
 const MAX_EXPANSION: usize = 16 << 20;
+const MAX_EXPANSION_RATIO: usize = 200;
 
 /// How many repeated keys of one document are reported.
 const MAX_WARNINGS: usize = 20;
@@ -107,8 +108,12 @@ impl<'t> Resolver<'t> {
     }
 
     fn check_expansion(&self, id: Id) -> Result<(), Note> {
-        if self.out.len() + self.merged > 2 * self.tree.text.len() + MAX_EXPANSION {
-            return Err(self.tree.note(id, "aliases expand the document by more than the limit of 16 MiB"));
+        let size = self.tree.text.len();
+        if self.out.len() + self.merged
+            > 2 * size + size.saturating_mul(MAX_EXPANSION_RATIO).min(MAX_EXPANSION)
+        {
+            let message = "aliases expand the document past the limit of 200 times its size, or 16 MiB";
+            return Err(self.tree.note(id, message));
         }
         Ok(())
     }

@@ -1,15 +1,17 @@
 //! Cuts a stream into documents, and joins them again.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
-use super::tree::{count_lines, line_end, next_line, skip_trivia};
+use super::list::List;
+use super::tree::{Tree, count_lines, line_end, next_line, skip_trivia};
 use super::{Document, Note, read_json, read_yaml};
 use crate::json::scan::skip_space;
 use crate::{Json, MAX_DEPTH};
 
-/// The text of at most one document.
+/// The text of one document, or of one item of a List.
 #[derive(Clone, Debug)]
 pub struct Piece<'a> {
     /// The piece's own text.
@@ -18,17 +20,27 @@ pub struct Piece<'a> {
     pub offset: usize,
     /// Its first line in the stream, counted from 1.
     pub line: usize,
-    is_json: bool,
+    pub(super) is_json: bool,
+    /// An item's List, and its position there.
+    pub(super) item_of: Option<(Arc<List<'a>>, usize)>,
 }
 
 impl<'a> Piece<'a> {
     /// Reads the piece. Lines in errors and warnings are those of the stream.
     pub fn parse(&self) -> Result<Document<'a>, Note> {
-        Document::of(if self.is_json {
-            read_json::read(self.text, self.line, MAX_DEPTH)?
+        match &self.item_of {
+            Some((list, _)) => self.parse_item(list),
+            None => Document::of(self.tree(0)?),
+        }
+    }
+
+    /// Its nodes, given how deep it lies in its document.
+    pub(super) fn tree(&self, depth: usize) -> Result<Tree<'a>, Note> {
+        if self.is_json {
+            read_json::read(self.text, self.line, MAX_DEPTH - depth)
         } else {
-            read_yaml::read(self.text, self.line, read_yaml::LastLine::Ended)?
-        })
+            read_yaml::read(self.text, self.line, MAX_DEPTH - depth, read_yaml::LastLine::Ended)
+        }
     }
 }
 
@@ -46,7 +58,7 @@ pub fn split(text: &str) -> Vec<Piece<'_>> {
             let offset = start + range.start;
             line += count_lines(&text[counted..offset]);
             counted = offset;
-            pieces.push(Piece { text: &body[range], offset, line, is_json });
+            pieces.push(Piece { text: &body[range], offset, line, is_json, item_of: None });
         }
     }
     pieces

@@ -8,8 +8,8 @@ use super::Note;
 /// A node's position in its [`Tree`]. The root is 0.
 pub(super) type Id = u32;
 
-/// The largest document, in bytes. It keeps every offset within 32 bits.
-const MAX_BYTES: usize = 1 << 30;
+/// The largest document that is read whole. Its nodes take many times that.
+const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Quoting {
@@ -85,7 +85,10 @@ pub(super) struct Tree<'a> {
 impl<'a> Tree<'a> {
     pub fn new(text: &'a str, first_line: usize, is_json: bool, max_depth: usize) -> Result<Self, Note> {
         if text.len() > MAX_BYTES {
-            return Err(Note { line: first_line, message: "the document is over the limit of 1 GiB".into() });
+            return Err(Note {
+                line: first_line,
+                message: "the document is over the limit of 256 MiB".into(),
+            });
         }
         let nodes = Vec::with_capacity((text.len() / 9).min(1024));
         Ok(Self { text, first_line, is_json, nodes, open: Vec::with_capacity(16), max_depth })

@@ -1,5 +1,6 @@
 //! Seeded property tests, with serde_json and json-patch as the reference.
 
+mod lists;
 mod values;
 mod yaml;
 

@@ -1,12 +1,12 @@
 //! Reads manifests from files, folders and stdin.
 
 use std::borrow::Cow;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 use rayon::prelude::*;
-use sartor::engine::{API_VERSION, Json, Problem, SYSTEMD_UNIT, Source, read_text};
+use sartor::engine::{API_VERSION, Json, Problem, SYSTEMD_UNIT, Source, read_bounded, read_file, read_text};
 
 use crate::report::{Report, Severity};
 
@@ -42,7 +42,7 @@ impl Input {
 
     fn read(path: &Path, relative: PathBuf) -> io::Result<Self> {
         let is_stdin = path == "-";
-        let (text, encoding) = read_text(if is_stdin { read_stdin()? } else { std::fs::read(path)? })?;
+        let (text, encoding) = read_text(if is_stdin { read_stdin()? } else { read_file(path)? })?;
         Ok(match is_stdin {
             true => Self { encoding, ..Self::of_text("<stdin>", text) },
             false => Self {
@@ -75,8 +75,7 @@ fn read_stdin() -> io::Result<Vec<u8>> {
     if io::stdin().is_terminal() {
         return Err(io::Error::other("it is a terminal; name a file or folder, or pipe manifests in"));
     }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    read_bounded(io::stdin(), 0)
 }
 
 /// Reads `paths` in order, and reports each that cannot be. What a folder holds under `spared` is left out.

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use sartor::engine::{Json, Object, Problem};
-use sartor::manifest::text::{self, Document};
+use sartor::manifest::text::{self, Document, Note, Piece};
 
 use super::input::Input;
 use crate::report::{Report, Severity};
@@ -52,15 +52,26 @@ pub fn map_documents<T: Send>(
     inputs: &[Input],
     pick: impl Fn(&Document) -> T + Sync,
 ) -> Vec<Result<T, Problem>> {
-    let pieces: Vec<_> = inputs
-        .iter()
-        .flat_map(|input| text::split(&input.text).into_iter().map(move |piece| (input, piece)))
-        .collect();
-    let read = pieces.par_iter().map(|(input, piece)| {
-        piece
-            .parse()
-            .map(|document| pick(&document))
-            .map_err(|note| Problem::new(&input.name, note.line, note.message))
-    });
-    read.collect()
+    let of_input = |input: &Input| {
+        let problem = |note: Note| Problem::new(&input.name, note.line, note.message);
+        let results =
+            map_pieces(text::split(&input.text), |_, read| read.map(|own| pick(&own)).map_err(problem));
+        results.into_iter().map(|(_, result)| result).collect::<Vec<_>>()
+    };
+    inputs.par_iter().flat_map_iter(of_input).collect()
+}
+
+/// What `each` makes of each piece as it reads, in order. A large List gives way to its items if all of those read.
+pub fn map_pieces<'a, T: Send>(
+    pieces: Vec<Piece<'a>>,
+    each: impl Fn(&Piece<'a>, Result<Document<'a>, Note>) -> T + Sync,
+) -> Vec<(Piece<'a>, T)> {
+    let of_item = |item: Piece<'a>| item.parse().ok().map(|own| each(&item, Ok(own))).map(|own| (item, own));
+    let of_piece = |piece: Piece<'a>| {
+        let by_item: Option<Vec<_>> =
+            piece.items().and_then(|items| items.into_par_iter().map(of_item).collect());
+        let whole = by_item.is_none().then(|| each(&piece, piece.parse())).map(|own| (piece, own));
+        by_item.into_iter().flatten().chain(whole)
+    };
+    pieces.into_par_iter().flat_map_iter(of_piece).collect()
 }

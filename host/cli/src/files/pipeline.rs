@@ -1,12 +1,11 @@
 //! Evaluates every document with every set, on all cores, and gives the results in input order.
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use sartor::engine::{Json, Kind, Lookup, Object, Outcome, Request, Stage, Subject, Verdict};
-use sartor::manifest::text::{self, Document, Piece};
+use sartor::manifest::text::{self, Document, Note, Piece};
 
 use super::Job;
 use super::context;
@@ -68,8 +67,8 @@ pub struct Pipeline<'a> {
     /// The stored objects that the input updates.
     old: HashMap<[String; 4], Json>,
     lookup: Arc<dyn Lookup>,
-    /// Set once a module has run out of time, as it would on every other object too.
-    stalled: AtomicBool,
+    /// The message of the first module to run out of time, as it would on every other object too.
+    stalled: OnceLock<String>,
 }
 
 impl<'a> Pipeline<'a> {
@@ -83,7 +82,7 @@ impl<'a> Pipeline<'a> {
             .map(|old| (identity(Subject::of(&old, &request)), old))
             .collect();
         let lookup = Arc::new(context::gather(job, &kinds, report));
-        Self { job, baselines: 0, old, lookup, stalled: false.into() }
+        Self { job, baselines: 0, old, lookup, stalled: OnceLock::new() }
     }
 
     pub fn request(&self) -> Request<'_> {
@@ -125,12 +124,12 @@ impl<'a> Pipeline<'a> {
         let process = |input: &'a Input| {
             let pieces = text::split(&input.text);
             let is_json = text::is_json_stream(&input.text, &pieces);
-            let results = pieces.into_par_iter().map(|piece| {
+            let results = objects::map_pieces(pieces, |piece, read| {
                 let mut notes = Notes::default();
-                let result = self.document(input, &piece, &usage, &mut notes, |document, objects| {
+                let result = self.document(input, read, &usage, &mut notes, |document, objects| {
                     finish(Evaluated {
                         input,
-                        piece: &piece,
+                        piece,
                         document,
                         is_json,
                         objects,
@@ -138,20 +137,21 @@ impl<'a> Pipeline<'a> {
                     })
                 });
                 progress.advance(piece.text.len());
-                (piece, result, notes)
+                (result, notes)
             });
-            (input, is_json, results.collect::<Vec<_>>())
+            (input, is_json, results)
         };
         let (mut processed, mut evidence) = (Vec::new(), Vec::new());
         for (input, is_json, results) in self.job.inputs.par_iter().map(process).collect::<Vec<_>>() {
             let mut pieces = Vec::with_capacity(results.len());
-            for (piece, result, notes) in results {
+            for (piece, (result, notes)) in results {
                 notes.diagnostics.into_iter().for_each(|(severity, message)| report.add(severity, message));
                 evidence.extend(notes.evidence);
                 pieces.extend(result.map(|result| (piece, result)));
             }
             processed.push(Processed { input, is_json, pieces });
         }
+        self.stalled.get().inspect(|message| report.add(Severity::Error, message));
         if report.status() == Status::Success {
             usage.report(reviewed, &evidence, &self.request(), report);
         }
@@ -161,7 +161,7 @@ impl<'a> Pipeline<'a> {
     fn document<T>(
         &self,
         input: &Input,
-        piece: &Piece,
+        read: Result<Document, Note>,
         usage: &Usage,
         notes: &mut Notes,
         finish: impl FnOnce(&Document, Vec<(Object, Vec<Outcome<'a>>)>) -> T,
@@ -169,8 +169,7 @@ impl<'a> Pipeline<'a> {
         let mut note = |severity, line: usize, message: &str| {
             notes.diagnostics.push((severity, format!("{}:{line}: {message}", input.name)))
         };
-        let document =
-            piece.parse().map_err(|error| note(Severity::Error, error.line, &error.message)).ok()?;
+        let document = read.map_err(|error| note(Severity::Error, error.line, &error.message)).ok()?;
         document
             .warnings()
             .iter()
@@ -224,18 +223,16 @@ impl<'a> Pipeline<'a> {
         }
         let subject = || Subject::of(&object.value, &request);
         let mut outcomes = Vec::with_capacity(tailors.len());
-        for (at, tailor) in tailors.iter().enumerate().take_while(|_| !self.stalled.load(Relaxed)) {
-            let mut note = |severity, message: String| {
+        for (at, tailor) in tailors.iter().enumerate().take_while(|_| self.stalled.get().is_none()) {
+            let placed = |message: String| {
                 let target = if tailors.len() - self.baselines > 1 {
                     format!(" for target {}", tailor.name())
                 } else {
                     String::new()
                 };
-                notes.diagnostics.push((
-                    severity,
-                    format!("{}:{}: {}{target}: {message}", input.name, object.line, subject()),
-                ));
+                format!("{}:{}: {}{target}: {message}", input.name, object.line, subject())
             };
+            let mut note = |severity, message| notes.diagnostics.push((severity, placed(message)));
             let mut result = tailor.set.evaluate(&object.value, &request);
             result.iter_mut().for_each(|outcome| object.restore_bookkeeping(&mut outcome.object));
             match result {
@@ -262,7 +259,7 @@ impl<'a> Pipeline<'a> {
                     }
                     outcomes.push(outcome);
                 }
-                Err(failure) if failure.timed_out && self.stalled.swap(true, Relaxed) => {}
+                Err(failure) if failure.timed_out => drop(self.stalled.set(placed(failure.to_string()))),
                 Err(failure) => note(Severity::Error, failure.to_string()),
             }
         }

@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use sartor::manifest::text;
+use sartor::manifest::text::{self, Piece};
 
 use super::Job;
 use super::pipeline::{Evaluated, Pipeline, Processed};
@@ -49,8 +49,7 @@ impl<'a> Rendered<'a> {
                 return changed.map(|value| document.rewrite(&value));
             }
             let value = changed.as_ref().unwrap_or(document.value());
-            (!value.is_null())
-                .then(|| if evaluated.is_json { text::to_yaml(value) } else { format!("{value}\n") })
+            (!value.is_null()).then(|| evaluated.piece.converted(value))
         };
         let texts = |evaluated: Evaluated| {
             (0..job.tailors.len()).map(|tailor| text(&evaluated, tailor).map(Into::into)).collect()
@@ -66,8 +65,8 @@ impl<'a> Rendered<'a> {
     fn content<'s>(&self, file: &'s Processed<Texts>, tailor: usize) -> Vec<Cow<'s, str>> {
         let texts = file.pieces.iter().map(|(piece, texts)| (piece, texts[tailor].as_deref()));
         let parts: Vec<&str> = if self.converts(file.is_json) {
-            let separator = if file.is_json { "---\n" } else { "" };
-            texts.filter_map(|(_, text)| text).flat_map(|text| [separator, text]).skip(1).collect()
+            let separator = |piece: &Piece| if file.is_json && piece.edges()[0] { "---\n" } else { "" };
+            texts.filter_map(|(piece, text)| Some([separator(piece), text?])).flatten().skip(1).collect()
         } else {
             text::join(&file.input.text, texts)
         };
@@ -133,9 +132,12 @@ impl<'a> Rendered<'a> {
             let mut parts = self.content(file, 0);
             // In a YAML stream, each JSON value needs a marker of its own.
             if is_json(file) && !all_json {
-                let values =
-                    file.pieces.iter().map(|(piece, texts)| texts[0].as_deref().unwrap_or(piece.text));
-                parts = values.flat_map(|value| ["---\n", value, "\n"]).map(Cow::Borrowed).collect();
+                let values = file.pieces.iter().flat_map(|(piece, texts)| {
+                    let ([is_first, is_last], [before, after]) = (piece.edges(), piece.surroundings());
+                    let own = texts[0].as_deref().unwrap_or(piece.text);
+                    [if is_first { "---\n" } else { "" }, before, own, after, if is_last { "\n" } else { "" }]
+                });
+                parts = values.map(Cow::Borrowed).collect();
             }
             if let Some(first) =
                 parts.first_mut().filter(|_| !stream.is_empty() || file.input.encoding != encoding_rs::UTF_8)

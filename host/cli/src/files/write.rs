@@ -38,9 +38,16 @@ pub fn write_all(files: &[NewFile]) -> Result<()> {
 }
 
 fn stage(file: &NewFile) -> io::Result<(TempPath, PathBuf)> {
-    // Through any link, so that the link stays one.
-    let destination = file.path.canonicalize().or_else(|_| std::path::absolute(&file.path))?;
-    let existing = fs::metadata(&destination).ok();
+    let existing = match fs::metadata(&file.path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        found => Some(found?),
+    };
+    // Through any link, even one to a file that is still to be made, so that the link stays one.
+    let mut destination = std::path::absolute(&file.path)?;
+    while let Ok(target) = fs::read_link(&destination) {
+        destination.pop();
+        destination.push(target);
+    }
     if existing.as_ref().is_some_and(|existing| !existing.is_file() || existing.permissions().readonly()) {
         return Err(io::Error::other("it is read-only, or not a regular file"));
     }

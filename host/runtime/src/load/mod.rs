@@ -18,7 +18,8 @@ use crate::{BUNDLED, LoadError, Module, Problem, Runtime};
 use origin::Origin;
 pub use origin::{LOCK_FILE, Registry};
 pub(crate) use source::Entry;
-pub use source::{Source, read_text};
+use source::MAX_ENTRIES;
+pub use source::{Source, read_bounded, read_file, read_text};
 use spec::Spec;
 pub use spec::policy_schema;
 pub use target::Target;
@@ -56,7 +57,15 @@ impl Policies {
     pub fn load(runtime: &Runtime, sources: &[Source]) -> Result<Self, LoadError> {
         let (mut warnings, mut problems) = (Vec::new(), Vec::new());
         let (mut specs, mut targets, mut others) = (Vec::new(), Vec::<(Target, Entry)>::new(), Vec::new());
-        for entry in sources.iter().flat_map(|source| Entry::all_of(source, &mut warnings)) {
+        let mut entries = Vec::new();
+        for source in sources {
+            entries.extend(Entry::all_of(source, &mut warnings));
+            if entries.len() > MAX_ENTRIES {
+                let why = format!("the policies and targets are more than the limit of {MAX_ENTRIES}");
+                return Err(Problem::new(&source.name, 0, why).into());
+            }
+        }
+        for entry in entries {
             let sorted = entry.and_then(|entry| {
                 let placed = |invalid| entry.problem(invalid);
                 if Target::is_described_by(&entry.value) {

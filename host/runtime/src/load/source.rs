@@ -1,6 +1,6 @@
 //! Policy text, and where it came from.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use arcstr::{ArcStr, Substr};
@@ -8,6 +8,11 @@ use sartor_manifest::text::{self, Document};
 use sartor_manifest::{Invalid, Json};
 
 use crate::{LoadError, Place, Problem};
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
+/// How many policies and targets load together.
+pub(crate) const MAX_ENTRIES: usize = 20_000;
 
 /// A stream of policy documents.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,7 +41,7 @@ impl Source {
             let file = file?;
             let name = file.display().to_string();
             let (text, _) =
-                std::fs::read(&file).and_then(read_text).map_err(|error| Problem::new(&name, 0, error))?;
+                read_file(&file).and_then(read_text).map_err(|error| Problem::new(&name, 0, error))?;
             Ok(Self { name, text, directory: file.parent().map(Into::into) })
         }))
     }
@@ -77,6 +82,24 @@ impl Source {
     }
 }
 
+/// Reads a file of up to 1 GiB.
+pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let file = std::fs::File::open(path)?;
+    read_bounded(&file, file.metadata()?.len())
+}
+
+/// Reads up to 1 GiB, of which `expected` bytes are known to come.
+pub fn read_bounded(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if expected <= MAX_FILE_BYTES {
+        bytes.try_reserve_exact(expected as usize + 1)?;
+        if reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_FILE_BYTES {
+            return Ok(bytes);
+        }
+    }
+    Err(io::Error::other("it is over the limit of 1 GiB"))
+}
+
 /// Decodes UTF-8, or UTF-16 with a byte-order mark, and names the encoding. The text keeps the mark.
 pub fn read_text(bytes: Vec<u8>) -> io::Result<(String, &'static encoding_rs::Encoding)> {
     let encoding =
@@ -108,11 +131,15 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// It stops soon after [`MAX_ENTRIES`].
     pub fn all_of(source: &Source, warnings: &mut Vec<Problem>) -> Vec<Result<Self, Problem>> {
         let (file, whole) = (ArcStr::from(&source.name), ArcStr::from(&source.text));
         let problem = |note: &text::Note| Problem::new(&source.name, note.line, &note.message);
         let mut entries = Vec::new();
         for piece in text::split(&whole) {
+            if entries.len() > MAX_ENTRIES {
+                break;
+            }
             let document = match piece.parse() {
                 Ok(document) => document,
                 Err(note) => {

@@ -3,7 +3,7 @@
 use super::super::emit::Style;
 use super::super::tree::{Id, Shape, Tree, line_end, line_start, next_line};
 
-pub(super) fn of<'t>(tree: &'t Tree) -> Style<'t> {
+pub fn of<'a>(tree: &Tree<'a>) -> Style<'a> {
     let text = tree.text;
     let mut style = Style { json: tree.is_json, ..Style::default() };
     let first_break = &text[line_end(text, 0)..next_line(text, 0)];
@@ -35,8 +35,13 @@ pub(super) fn column(tree: &Tree, id: Id) -> usize {
     start - line_start(tree.text, start)
 }
 
+/// An item that was cut from its List must stay at the column of the others.
+pub(super) fn root_column(tree: &Tree) -> usize {
+    if tree[0].shape == (Shape::List { flow: false }) { column(tree, 0) } else { 0 }
+}
+
 /// The white space before `at`, if nothing else precedes it on its line.
-pub(super) fn indent_before(text: &str, at: usize) -> Option<&str> {
+pub fn indent_before(text: &str, at: usize) -> Option<&str> {
     let before = text[..at].trim_end_matches([' ', '\t']);
     (before.is_empty() || before.ends_with(['\n', '\r'])).then(|| &text[before.len()..at])
 }

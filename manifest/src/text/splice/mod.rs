@@ -2,14 +2,14 @@
 
 mod block;
 mod flow;
-mod habits;
+pub(super) mod habits;
 mod replace;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::emit::Style;
+use super::emit::{Style, pad};
 use super::tree::{Id, Quoting, Shape, Tree};
 use super::{Document, resolve};
 use crate::Json;
@@ -17,7 +17,7 @@ use crate::diff::{self, Step};
 
 /// Any splice but the plainest is read back, and mended or given up if it means something else.
 pub(super) fn rewrite(document: &Document, new: &Json) -> String {
-    let style = habits::of(&document.tree);
+    let style = document.list.as_ref().map_or_else(|| habits::of(&document.tree), |list| list.style);
     let cautious = Style { block_scalars: false, ..style };
     for style in [style, cautious] {
         let (text, is_plain) = splice(document, new, style);
@@ -50,7 +50,8 @@ fn afresh(tree: &Tree, new: &Json, style: Style) -> String {
         style.flow(new, Some(""), &mut out);
     } else {
         out.push_str(if out.is_empty() || out.ends_with(['\n', '\r']) { "" } else { style.newline });
-        style.block(new, 0, &mut out);
+        pad(habits::root_column(tree), &mut out);
+        style.block(new, habits::root_column(tree), &mut out);
     }
     out
 }

@@ -6,7 +6,7 @@ use super::super::emit::pad;
 use super::super::tree::{Id, Quoting, Shape, line_end, line_start, next_line};
 use super::Splicer;
 use super::block::has_line_break;
-use super::habits::{column, indent_before};
+use super::habits::{column, indent_before, root_column};
 use crate::Json;
 
 impl Splicer<'_> {
@@ -48,7 +48,7 @@ impl Splicer<'_> {
             self.put(id, lines.trim_end_matches(['\n', '\r']).into(), Some(rest));
         } else {
             let inner = match id {
-                0 => 0,
+                0 => root_column(tree),
                 _ if parent.is_map() => self.style.column_below(new, outer),
                 _ => outer + 2,
             };

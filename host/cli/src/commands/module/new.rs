@@ -4,19 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-const SDK: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
-const WORKSPACE: &str = include_str!("../../../../../Cargo.toml");
-
-const PROJECT: [(&str, &str); 7] = [
-    ("Cargo.toml", include_str!("../../../template/Cargo.toml.in")),
-    ("src/lib.rs", include_str!("../../../template/src/lib.rs")),
-    ("policy/policy.yaml", include_str!("../../../template/policy/policy.yaml")),
-    ("policy/tests/basic/input.yaml", include_str!("../../../template/policy/tests/basic/input.yaml")),
-    ("policy/tests/basic/expected.yaml", include_str!("../../../template/policy/tests/basic/expected.yaml")),
-    (".gitignore", "/target\n/*.wasm\n"),
-    // The versions that the SDK is tested with. Cargo drops the rest.
-    ("Cargo.lock", include_str!("../../../../../Cargo.lock")),
-];
+/// Each file's path and text. Cargo.lock has the versions that the SDK is tested with, and Cargo drops the rest.
+const TEMPLATE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/template.rs"));
 
 pub fn create(directory: &Path) -> Result<()> {
     let name = std::path::absolute(directory)?.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -29,21 +18,25 @@ pub fn create(directory: &Path) -> Result<()> {
         directory.display()
     );
 
-    // The SDK's crates take their versions from a workspace.
-    let shared = WORKSPACE
-        .split_once("[workspace.package]")
-        .and_then(|(_, rest)| rest.split("[profile.").next())
-        .unwrap_or_default();
-    let workspace = format!(
-        "[workspace]\nresolver = \"3\"\nmembers = [\"manifest\", \"guest/sdk\"]\n\n[workspace.package]{shared}"
-    );
-    let own = PROJECT.map(|(path, text)| (path.to_owned(), text.replace("MODULE-NAME", &name)));
-    let vendored = SDK.iter().map(|(path, text)| (format!("vendor/{path}"), (*text).to_owned()));
-    for (path, text) in own.into_iter().chain(vendored).chain([("vendor/Cargo.toml".into(), workspace)]) {
+    for (path, text) in TEMPLATE {
+        // Under their real names, git and Cargo would take these files for sartor's own.
+        let path = path.trim_end_matches(".in").replace("gitignore", ".gitignore");
+        let text = if path == "vendor/Cargo.toml" {
+            sdk_workspace(text)
+        } else {
+            text.replace("MODULE-NAME", &name)
+        };
         let path = directory.join(path);
         let written = std::fs::create_dir_all(path.parent().unwrap_or(directory))
             .and_then(|()| std::fs::write(&path, text));
         written.with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
+}
+
+/// The SDK's crates take their versions from a workspace, which is sartor's with fewer members.
+fn sdk_workspace(whole: &str) -> String {
+    let shared = whole.split_once("[workspace.package]").and_then(|(_, rest)| rest.split("[profile.").next());
+    let members = "[workspace]\nresolver = \"3\"\nmembers = [\"manifest\", \"guest/sdk\"]";
+    format!("{members}\n\n[workspace.package]{}", shared.unwrap_or_default())
 }

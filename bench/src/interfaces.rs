@@ -1,0 +1,81 @@
+//! Each module through each interface, on a small and a large object.
+
+use anyhow::{Result, ensure};
+use sartor_manifest::Json;
+
+use crate::cluster::{CURL, Cluster, SERVING, gateway};
+use crate::embedding::{behind_envoy, c_rate, fixed_server, rust_rate};
+use crate::inputs::{MODULES, POOL, node, pod, policy};
+use crate::measure::Bench;
+use crate::server::Server;
+
+/// How many objects one run of a command gets.
+const COPIES: usize = 200;
+
+pub fn each_module(bench: &Bench) -> Result<()> {
+    let cluster = Cluster::start(bench)?;
+    let definition = include_str!("../../tests/cases/nodepool-crd.yaml");
+    cluster.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition, 1)?;
+    cluster.create("/apis/apps.openyurt.io/v1beta2/nodepools", POOL, 1)?;
+    println!("µs an object | render | Rust | C | webhook | Envoy | gateway | API server alone | controller");
+    for size in [1, 200] {
+        let (namespace, pod, node) = (format!("size-{size}"), pod(size), node(size));
+        let pods = cluster.fill(&namespace, &pod.text(), COPIES)?;
+        cluster.create("/api/v1/nodes", &node.text(), COPIES)?;
+        for (module, settings) in MODULES {
+            let (object, path, only) = match module {
+                "nodepool" => (&node, "/api/v1/nodes", String::new()),
+                _ => (&pod, &*pods, format!("namespaces: [default, {namespace}]")),
+            };
+            let spec = format!("module: {module}, match: {{{only}}}, settings: {{{settings}}}");
+            bench.write("module.yaml", &policy(module, &spec))?;
+            let times = [on_files(bench, object)?, in_cluster(&cluster, object, path)?];
+            let [[render, rust, c, envoy], [webhook, gateway, direct, controller]] = times;
+            let cells = [render, rust, c, webhook, envoy, gateway, direct, controller]
+                .map(|time| format!("{time:.0}"));
+            println!("{module}, {:.1} KB | {}", object.text().len() as f64 / 1e3, cells.join(" | "));
+        }
+        bench.output(&format!("{CURL} -X DELETE https://{}/api/v1/nodes", cluster.address))?;
+    }
+    Ok(())
+}
+
+fn on_files(bench: &Bench, object: &Json) -> Result<[f64; 4]> {
+    let pool = if object["kind"] == "Node" { POOL } else { "" };
+    let (one, many) = (format!("{pool}{object}"), format!("{pool}{}", object.text().repeat(COPIES)));
+    bench.write("body.json", &one)?;
+    bench.write("many.json", &many)?;
+    let render = "sartor render --strict -p module.yaml many.json";
+    ensure!(bench.output(render)? != many, "the module changed nothing");
+    let upstream = fixed_server(bench)?;
+    let [envoy, _sartor] = behind_envoy(bench, "module.yaml --kubeconfig cluster/kubeconfig", &upstream)?;
+    Ok([
+        bench.cost(render)?[0] * 1e3 / COPIES as f64,
+        1e6 / rust_rate(bench, "module.yaml", "body.json", 1)?,
+        1e6 / c_rate(bench, "module.yaml", "body.json", 1)?,
+        envoy.latency(bench, "post.lua", "http://ADDRESS/")?,
+    ])
+}
+
+fn in_cluster(Cluster { bench, address }: &Cluster, object: &Json, path: &str) -> Result<[f64; 4]> {
+    let request = format!(r#"{{"uid":"1","operation":"CREATE","namespace":"default","object":{object}}}"#);
+    bench.write("body.json", &format!(r#"{{"apiVersion":"admission.k8s.io/v1","request":{request}}}"#))?;
+    let webhook = Server::start(bench, &format!("sartor serve -p module.yaml {SERVING}"))?;
+    let answer =
+        bench.output(&format!("{CURL} --retry 5 -d @body.json https://{}/mutate", webhook.address))?;
+    ensure!(answer.contains("JSONPatch"), "the webhook changed nothing: {answer}");
+    let admission = webhook.latency(bench, "post.lua", "https://ADDRESS/mutate")?;
+
+    bench.write("body.json", &object.text())?;
+    let (gateway, url) =
+        (gateway(bench, "module.yaml", address)?, format!("https://ADDRESS{path}?dryRun=All"));
+    let post = format!("{CURL} --retry 5 -H content-type:application/json -d @body.json");
+    bench.output(&format!("{post} {}", url.replace("ADDRESS", &gateway.address)))?;
+    let controller = "sartor controller -p module.yaml --kubeconfig cluster/kubeconfig --once --dry-run";
+    Ok([
+        admission,
+        gateway.latency(bench, "post.lua", &url)?,
+        gateway.latency(bench, "post.lua", &url.replace("ADDRESS", address))?,
+        bench.cost(controller)?[0] * 1e3 / COPIES as f64,
+    ])
+}

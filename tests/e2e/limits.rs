@@ -1,0 +1,74 @@
+//! Past each limit comes one short message, in a process with little memory and processor time.
+
+use crate::support::*;
+
+fn capped(scratch: &Scratch, arguments: &str) -> Run {
+    let script = format!("ulimit -d 3145728 && ulimit -t 30 && exec \"$0\" render {arguments}");
+    let run = Run::of(scratch.command("sh").args(["-c", &script, SARTOR]), "");
+    assert!(run.stderr.len() < 5000, "{}", run.stderr.len());
+    run
+}
+
+fn with_input(input: &str) -> Run {
+    capped(&Scratch::with(&[("p.yaml", &mirror()), ("in", input)]), "-p p.yaml in")
+}
+
+#[test]
+fn nesting_is_limited() {
+    let nested = |depth| format!("kind: Deep\na: {}{}\n", "[".repeat(depth), "]".repeat(depth));
+    assert_eq!(with_input(&nested(99)).passed(), nested(99));
+    with_input(&nested(100)).fails(&["nest deeper than the limit of 100"]);
+    with_input(&format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))).fails(&["nest deeper"]);
+    with_input(&"- ".repeat(100_000)).fails(&["nest deeper"]);
+}
+
+#[test]
+fn alias_expansion_is_limited() {
+    let doubled = |shape: &str, times| {
+        let line = |n| format!("a{n}: &a{n} {}\n", shape.replace('P', &format!("a{}", n - 1)));
+        format!("kind: A\na0: &a0 {{x: 1}}\n{}", (1..times).map(line).collect::<String>())
+    };
+    for shape in ["[*P, *P]", "{<<: [*P, *P]}"] {
+        with_input(&doubled(shape, 8)).passed();
+        with_input(&doubled(shape, 16)).fails(&["the limit of 200 times its size"]);
+        with_input(&format!("{}# {}", doubled(shape, 60), "x".repeat(1 << 20))).fails(&["16 MiB"]);
+    }
+    with_input("a: &a [*a]").fails(&["inside its own anchor"]);
+}
+
+#[test]
+fn files_and_documents_are_limited() {
+    let scratch = Scratch::with(&[("p.yaml", &mirror()), ("m.yaml", &policy("m", "module: ./huge"))]);
+    std::fs::File::create(scratch.path("huge")).unwrap().set_len(50 << 30).unwrap();
+    for arguments in ["-p p.yaml huge", "-p huge", "-p m.yaml", "-p p.yaml < huge"] {
+        capped(&scratch, arguments).fails(&["over the limit of 1 GiB"]);
+    }
+    with_input(&format!("kind: A\na: {}\n", "x".repeat(256 << 20))).fails(&["over the limit of 256 MiB"]);
+}
+
+#[test]
+fn the_count_of_policies_and_targets_is_limited() {
+    let with = |count: usize| {
+        let targets: String = (1..count).map(|n| target(&format!("t{n}"), "", "")).collect();
+        capped(&Scratch::with(&[("p.yaml", &(mirror() + &targets)), ("in", POD)]), "-p p.yaml in")
+    };
+    assert!(with(20_000).clean().contains("m.test"));
+    with(200_000).fails(&["more than the limit of 20000"]);
+}
+
+#[test]
+fn a_modules_memory_and_patch_are_limited() {
+    for (does, message) in [("eat", "memory limit of 256 MiB"), ("flood", "patch over the limit of 8 MiB")] {
+        let policy = policy("wild", &format!("module: m.wasm, settings: {{does: {does}}}"));
+        let scratch = Scratch::with(&[("p.yaml", &policy), ("in", POD)]);
+        scratch.write("m.wasm", &*UNRULY);
+        capped(&scratch, "-p p.yaml in").fails(&[message]);
+    }
+}
+
+#[test]
+fn a_message_about_a_huge_name_is_short() {
+    let pod = POD.replacen("web", &"é".repeat(1 << 20), 1);
+    let scratch = Scratch::with(&[("p.yaml", &overrides("jsonpatch: [{path: /a/b}]")), ("in", &pod)]);
+    capped(&scratch, "-p p.yaml in").fails(&["in:1: Pod é", "policy edit"]);
+}
