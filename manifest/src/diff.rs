@@ -25,6 +25,12 @@ pub fn changes(old: &Json, new: &Json) -> Vec<Change> {
     changes
 }
 
+/// The first ten fields in which two values differ, with commas between, for a message that shows no value.
+pub fn fields(old: &Json, new: &Json) -> String {
+    let paths: Vec<String> = changes(old, new).iter().take(10).map(|change| pointer::dotted(&change.path)).collect();
+    paths.join(", ")
+}
+
 /// The JSON Patch from `old` to `new`, unless they are equal.
 pub fn patch(old: &Json, new: &Json) -> Option<String> {
     if old.shares_with(new) {

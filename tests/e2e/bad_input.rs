@@ -72,3 +72,15 @@ fn slips_of_pasting_and_typing_are_named() {
             .fails(&["<stdin>:10", message]);
     }
 }
+
+#[test]
+fn what_kubernetes_would_read_differently_is_named() {
+    for hidden in ["# a?b: c\n", "a: b?c: d\n", "a: |\n  b?c: d\n", "a: |\n  ?    b\n  c: d\n", "---\n# a?kind: B\n", "--- # a?kind: B\n"] {
+        for (character, name) in [("\u{85}", "U+0085"), ("\u{2028}", "U+2028"), ("\u{2029}", "U+2029")] {
+            render(&mirror(), "", &format!("{POD}{}", hidden.replace('?', character))).fails(&[name, "line break"]);
+        }
+    }
+    let harmless = "a: 'b\u{2028}c'\nd: |\n  e\u{2028}  f\u{2029}\n";
+    assert!(render(&mirror(), "", &format!("{POD}{harmless}")).clean().ends_with(harmless));
+    render(&mirror(), "--strict", &format!("{POD}items: [{{kind: Pod}}]\n")).fails(&["kubectl would apply"]);
+}

@@ -3,7 +3,11 @@
 use crate::support::*;
 
 fn capped(scratch: &Scratch, arguments: &str) -> Run {
-    let script = format!("ulimit -d 3145728 && ulimit -t 30 && exec \"$0\" render {arguments}");
+    capped_command(scratch, &format!("render {arguments}"))
+}
+
+fn capped_command(scratch: &Scratch, arguments: &str) -> Run {
+    let script = format!("ulimit -d 3145728 && ulimit -t 30 && exec \"$0\" {arguments}");
     let run = Run::of(scratch.command("sh").args(["-c", &script, SARTOR]), "");
     assert!(run.stderr.len() < 5000, "{}", run.stderr.len());
     run
@@ -64,6 +68,18 @@ fn a_modules_memory_and_patch_are_limited() {
         scratch.write("m.wasm", &*UNRULY);
         capped(&scratch, "-p p.yaml in").fails(&[message]);
     }
+}
+
+#[test]
+fn wide_objects_cost_no_more_than_their_size() {
+    let many = |entry: &str| (0..100_000).map(|n| entry.replace('#', &n.to_string())).collect::<String>();
+    let secret = format!("kind: Secret\nstringData:\n{}", many("  k#: value-#\n"));
+    let pod = format!("{POD}  tolerations:\n{}  nodeSelector:\n{}", many("  - key: k#\n"), many("    k#: a\n"));
+    let edit = overrides("labels: [{operator: set, value: {a: b}}], jsonpatch: [{operator: add, path: /spec/nodeSelector/z, value: z, createParents: true}]");
+    let (new, old) = (format!("{secret}---\n{pod}"), pod.replace("k7: a", "k7: b"));
+    let scratch = Scratch::with(&[("p.yaml", &edit), ("in", &new), ("old", &old)]);
+    let run = capped_command(&scratch, "check -p p.yaml --old old in");
+    assert_eq!((run.code, run.stdout.matches("metadata").count()), (1, 2), "{}", run.stderr);
 }
 
 #[test]

@@ -152,13 +152,16 @@ fn pod_level_rules_reach_every_workload_and_container_list() {
 }
 
 #[test]
-fn mirror_pods_and_terminating_objects_are_left_alone() {
-    for metadata in
-        ["annotations: {kubernetes.io/config.mirror: x}", "deletionTimestamp: '2024-01-01T00:00:00Z'"]
-    {
-        let pod = POD.replace("spec:", &format!("  {metadata}\nspec:"));
-        assert_eq!(render(&mirror(), "", &pod).clean(), pod);
-    }
+fn mirror_pods_are_left_alone_and_a_terminating_object_only_where_it_is_stored() {
+    let with = |metadata| POD.replace("spec:", &format!("  {metadata}\nspec:"));
+    let mirrored = with("annotations: {kubernetes.io/config.mirror: x}");
+    assert_eq!(render(&mirror(), "", &mirrored).clean(), mirrored);
+
+    // Applying this file would create a Pod that runs.
+    let terminating = with("deletionTimestamp: '2024-01-01T00:00:00Z'");
+    let scratch = Scratch::with(&[("p.yaml", &overrides("labels: [{operator: set, value: {a: b}}]")), ("old.yaml", &terminating)]);
+    assert!(scratch.sartor("render -p p.yaml", &terminating).clean().contains("a: b"));
+    assert_eq!(scratch.sartor("check -p p.yaml --old old.yaml", &terminating).clean(), "");
 }
 
 #[test]

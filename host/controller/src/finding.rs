@@ -3,7 +3,7 @@
 use std::fmt;
 
 use sartor::Json;
-use sartor::manifest::{diff, pointer};
+use sartor::manifest::diff::fields;
 
 /// What the controller did to an object, or why it did not.
 pub enum Finding {
@@ -53,16 +53,6 @@ impl Finding {
             Self::Failed(_) => ("failed", None),
         }
     }
-}
-
-/// The first fields in which two objects differ, without their values.
-pub(crate) fn fields(before: &Json, after: &Json) -> String {
-    diff::changes(before, after)
-        .iter()
-        .take(10)
-        .map(|change| pointer::dotted(&change.path))
-        .collect::<Vec<_>>()
-        .join(", ")
 }
 
 impl fmt::Display for Finding {

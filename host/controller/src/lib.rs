@@ -2,6 +2,7 @@
 
 mod finding;
 mod lease;
+mod notes;
 mod ownership;
 mod queue;
 mod reconcile;

@@ -16,7 +16,8 @@ use sartor_server::{Live, Server};
 use tokio::task::{AbortHandle, JoinSet};
 
 use crate::WORKERS;
-use crate::reconcile::{Notes, Reconciler, Setback};
+use crate::notes::Notes;
+use crate::reconcile::{Reconciler, Setback};
 use crate::stored::Stored;
 use crate::watched::{self, Watched};
 

@@ -11,13 +11,13 @@ use kube::runtime::events::{Event, EventType, Recorder};
 use kube::{Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use prometheus_client::metrics::{counter::Counter, family::Family};
-use sartor::engine::{Json, Kind, Lookup, PolicySet, Query, Request, Stage, Subject, secrets};
+use sartor::engine::{Json, PolicySet, Request, Stage, Subject, secrets};
 use sartor::manifest::patch::{pinned, put};
 use sartor::manifest::{diff, pointer};
-use sartor_server::{Change, Circumstances, Live, Server};
+use sartor_server::{Circumstances, Live, Server};
 use tokio::time::{Interval, MissedTickBehavior};
 
-use crate::finding::fields;
+use crate::notes::{Notes, Noting};
 use crate::stored::Stored;
 use crate::watched::Watched;
 use crate::{ControllerArgs, Finding, Tell, ownership};
@@ -28,47 +28,6 @@ const MANAGER: &str = "sartor";
 const MAX_REPEATS: u32 = 5;
 const REPEAT_TIME: Duration = Duration::from_secs(600);
 const WRITE_TIME: Duration = Duration::from_secs(30);
-
-/// What is remembered of an object between its turns.
-#[derive(Default)]
-pub(crate) struct Notes {
-    uid: Option<String>,
-    /// What its last evaluation looked up.
-    asked: Vec<(Kind, Option<String>)>,
-    /// Its failures since it last had none.
-    pub failures: u32,
-    /// The version that was last written over, which a cache may still hold.
-    replaced: Option<String>,
-    /// The last change under this generation of policies, how often it has been made, and when last.
-    repeated: Option<((u64, String), u32, Instant)>,
-    /// What has been said of it and still holds.
-    said: HashSet<String>,
-}
-
-impl Notes {
-    /// Starts afresh for another object of the same name.
-    pub fn belong_to(&mut self, uid: &Option<String>) {
-        if self.uid != *uid {
-            *self = Self { uid: uid.clone(), ..Self::default() };
-        }
-    }
-
-    pub fn depend_on(&self, change: &Change) -> bool {
-        self.asked.iter().any(|(kind, name)| {
-            *kind == change.kind && (name.is_none() || change.name.is_none() || *name == change.name)
-        })
-    }
-}
-
-/// Notes each lookup before it is answered, so that no change can fall between the two.
-struct Noting(Arc<Mutex<Notes>>, Arc<dyn Lookup>);
-
-impl Lookup for Noting {
-    fn find(&self, query: &Query) -> Result<Vec<Json>, String> {
-        self.0.lock().asked.push((query.kind.clone(), query.name.map(Into::into)));
-        self.1.find(query)
-    }
-}
 
 /// Why an object must have another turn.
 #[derive(Debug, thiserror::Error)]
@@ -189,14 +148,14 @@ impl Reconciler {
             });
             let repeats = earlier.map_or(0, |(_, count, _)| count);
             if repeats >= MAX_REPEATS {
-                findings.push(Finding::Contested(fields(object, &wanted)));
+                findings.push(Finding::Contested(diff::fields(object, &wanted)));
                 return Ok(());
             }
             let Some(written) = self.write(resource, object, &patch).await? else { return Ok(()) };
             let (mut notes, version) = (notes.lock(), object["metadata"]["resourceVersion"].as_str());
             if written.metadata.resource_version.as_deref() == version {
                 notes.repeated = Some((change, MAX_REPEATS, Instant::now()));
-                findings.push(Finding::Contested(fields(object, &wanted)));
+                findings.push(Finding::Contested(diff::fields(object, &wanted)));
                 return Ok(());
             }
             (notes.repeated, notes.replaced) =

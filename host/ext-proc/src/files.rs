@@ -1,12 +1,12 @@
 //! Bodies that are files of manifests, rendered as the command line renders them.
 
 use hyper::header::{
-    ACCEPT_ENCODING, CONTENT_LENGTH, ETAG, IF_MODIFIED_SINCE, IF_NONE_MATCH, RANGE, WARNING,
+    ACCEPT_ENCODING, CONTENT_LENGTH, ETAG, IF_MODIFIED_SINCE, IF_NONE_MATCH, RANGE,
 };
-use hyper::{HeaderMap, Method, StatusCode};
-use sartor::engine::{Error, Rendered, Request, Stage, status};
+use hyper::{Method, StatusCode};
+use sartor::engine::{Error, Rendered, Request, Stage};
 use sartor_server::lanes::{self, SlowPolicy};
-use sartor_server::{Refusal, Server, body};
+use sartor_server::{Refusal, Server, body, warn};
 
 use crate::Traffic;
 use crate::conversation::{BodySendMode, Conversation, Stop};
@@ -92,19 +92,9 @@ impl Files {
     }
 }
 
-/// Without allow_mode_override, the body comes in pieces, and all but the last are held back.
+/// Pieces cannot be held back, since nothing could be sent for them if trailers came in place of a last one.
 async fn download(envoy: &mut Conversation) -> Result<Vec<u8>, Stop> {
-    let mut body = envoy.piece().await?;
-    while envoy.has_body {
-        LIMITS.check(body.len())?;
-        envoy.pass_piece(None, Some(Vec::new())).await?;
-        body.extend(envoy.piece().await?);
-    }
-    Ok(body)
-}
-
-fn warn(headers: &mut HeaderMap, warnings: &[String]) {
-    for value in status::warning_headers(warnings).filter_map(|value| value.try_into().ok()) {
-        headers.append(WARNING, value);
-    }
+    let body = envoy.piece().await?;
+    let why = "the answer came in parts; --responses needs allow_mode_override in Envoy, and answers with no trailers";
+    if envoy.has_body { Err(Refusal::new(StatusCode::BAD_GATEWAY, why).into()) } else { Ok(body) }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Bytes;
-use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue, USER_AGENT};
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue, SEC_WEBSOCKET_PROTOCOL, USER_AGENT};
 use hyper::{HeaderMap, Method, Request, StatusCode};
 use parking_lot::Mutex;
 use sartor::engine::{Json, User};
@@ -134,6 +134,10 @@ impl Caller<'_> {
     /// Who the API server takes the client for, impersonation included.
     pub async fn user(&self) -> Result<User, Refusal> {
         if !self.headers.contains_key(AUTHORIZATION) {
+            if self.headers.contains_key(SEC_WEBSOCKET_PROTOCOL) {
+                let why = "a policy may cover this request, so its token must be in the header Authorization";
+                return Err(Refusal::new(StatusCode::UNAUTHORIZED, why));
+            }
             return Ok(User {
                 name: "system:anonymous".into(),
                 groups: vec!["system:unauthenticated".into()],

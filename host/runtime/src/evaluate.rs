@@ -97,9 +97,7 @@ impl PolicySet {
         };
         match &effect {
             Effect::Changed { before, after } if policy.is_audit => {
-                let paths: Vec<String> =
-                    diff::changes(before, after).iter().map(|change| pointer::dotted(&change.path)).collect();
-                messages.push(presentable(format!("audit: would change {}", paths.join(", ")), &Json::NULL));
+                messages.push(presentable(format!("audit: would change {}", diff::fields(before, after)), &Json::NULL));
             }
             Effect::Denied(denial) if policy.is_audit => {
                 messages.push(format!("audit: would deny: {denial}"))

@@ -29,6 +29,7 @@ mod coverage;
 mod embed;
 mod error;
 mod evaluate;
+mod gathered;
 mod guard;
 mod load;
 mod lookup;
@@ -71,7 +72,8 @@ pub mod engine {
     pub use crate::load::{
         API_VERSION, LOCK_FILE, Policies, Source, Target, policy_schema, read_bounded, read_file, read_text,
     };
-    pub use crate::lookup::{Gathered, Objects};
+    pub use crate::gathered::Gathered;
+    pub use crate::lookup::Objects;
     pub use crate::matching::Subject;
     pub use crate::objects::Object;
     pub use crate::outcome::{Effect, Outcome, Step, Verdict, Warning};

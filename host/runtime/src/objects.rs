@@ -49,6 +49,12 @@ impl Object {
         !self.value["kind"].str_or_empty().is_empty()
     }
 
+    /// Why it may hold objects that no policy sees: kubectl takes anything with `items` for a List.
+    pub fn hidden_items(&self) -> Option<&'static str> {
+        let why = "kubectl would apply this object's `items`, which no policy sees; make it a List of objects";
+        self.value["items"].items().iter().any(Json::is_object).then_some(why)
+    }
+
     /// Why rules and lookups would miss it, if its kind is plainly a slip.
     pub fn mistaken_kind(&self) -> Option<String> {
         let (kind, version) = (self.value["kind"].str_or_empty(), self.value["apiVersion"].str_or_empty());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sartor_manifest::text::{self, Document, Note, Piece};
 
 use crate::{
-    Error, Failure, Gathered, Json, Lookup, Object, Outcome, PolicySet, Request, Subject, Verdict, read_text,
+    Denial, Error, Failure, Gathered, Json, Lookup, Object, Outcome, PolicySet, Request, Subject, Verdict, read_text,
 };
 
 /// Manifests with policies applied.
@@ -46,16 +46,15 @@ impl PolicySet {
         let rewritten = map_manifests(&pieces, |document, objects| {
             let (mut changed, mut warnings) = (None, Vec::new());
             for object in objects {
-                let (mut outcome, subject) =
-                    (evaluate(&object.value, &request)?, || Subject::of(&object.value, &request));
-                if let Verdict::Deny(policy, denial) = outcome.verdict {
-                    let (policy, object) = (policy.name.clone(), subject().to_string());
-                    return Err(Error::Denied { policy, object, denial });
+                let subject = || one_line(Subject::of(&object.value, &request));
+                let mut outcome = evaluate(&object.value, &request)
+                    .map_err(|failure| Failure { message: one_line(&failure.message), ..failure })?;
+                if let Verdict::Deny(policy, Denial { field, message, code }) = outcome.verdict {
+                    let denial = Denial { field: one_line(field), message: one_line(message), code };
+                    return Err(Error::Denied { policy: policy.name.clone(), object: subject(), denial });
                 }
-                let said = outcome.warnings.iter().map(ToString::to_string).chain(object.mistaken_kind());
-                warnings.extend(
-                    said.map(|warning| format!("{}: {warning}", subject()).replace(char::is_control, " ")),
-                );
+                let said = outcome.warnings.iter().map(one_line).chain(object.mistaken_kind());
+                warnings.extend(said.map(|warning| format!("{}: {warning}", subject())));
                 object.restore_bookkeeping(&mut outcome.object);
                 if outcome.is_changed() {
                     object
@@ -107,8 +106,14 @@ fn manifests(document: &Document) -> Result<Vec<Object>, Error> {
     if let Some(repeat) = document.warnings().first() {
         return Err(bad(repeat.line, &repeat.message));
     }
-    match objects.iter().find(|object| !object.is_manifest()) {
-        Some(other) => Err(bad(other.line, "this is no manifest, which is a map with apiVersion and kind")),
-        None => Ok(objects),
-    }
+    let fault = |object: &Object| {
+        let no_kind = (!object.is_manifest()).then_some("this is no manifest, which is a map with apiVersion and kind");
+        no_kind.or(object.hidden_items()).map(|why| bad(object.line, why))
+    };
+    objects.iter().find_map(fault).map_or(Ok(objects), Err)
+}
+
+/// Names and modules' words go into the host's logs.
+fn one_line(text: impl ToString) -> String {
+    text.to_string().replace(char::is_control, " ")
 }

@@ -1,6 +1,6 @@
 //! Compares a policy's candidate module with its live one.
 
-use sartor_manifest::{diff, pointer};
+use sartor_manifest::diff;
 
 use crate::{Json, PolicySet, Request, Verdict};
 
@@ -18,7 +18,7 @@ impl Trial {
         self.sets.as_ref().err().map(String::as_str)
     }
 
-    /// How the two differ on `object`, if they do. It names fields and never their values.
+    /// How the two differ on `object`, if they do. It names fields and not their values, but may quote the candidate.
     pub fn disagreement(&self, object: &Json, request: &Request) -> Option<String> {
         let [live, candidate] =
             self.sets.as_ref().ok()?.each_ref().map(|set| match set.evaluate(object, request) {
@@ -34,12 +34,7 @@ impl Trial {
         };
         match (&live, &candidate) {
             (Ok(live), Ok(candidate)) => {
-                let paths: Vec<String> = diff::changes(live, candidate)
-                    .iter()
-                    .take(10)
-                    .map(|change| pointer::dotted(&change.path))
-                    .collect();
-                (!paths.is_empty()).then(|| format!("the candidate's result differs at {}", paths.join(", ")))
+                (live != candidate).then(|| format!("the candidate's result differs at {}", diff::fields(live, candidate)))
             }
             _ if verb(&live) == verb(&candidate) => None,
             _ => {

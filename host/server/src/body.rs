@@ -6,9 +6,10 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::StatusCode;
 use hyper::body::{Body as _, Bytes, Incoming};
-use hyper::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
-use sartor::Json;
+use hyper::header::{CONTENT_TYPE, HeaderValue};
 use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::Refusal;
 
 /// Why a body broke off.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -67,43 +68,6 @@ pub fn respond(status: StatusCode, content_type: &'static str, body: String) -> 
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
-}
-
-/// A request's failure, as a Kubernetes Status.
-#[derive(Clone, Debug)]
-pub struct Refusal(pub Json);
-
-impl Refusal {
-    /// One with this code and message.
-    pub fn new(code: StatusCode, message: impl AsRef<str>) -> Self {
-        Self(sartor::engine::status::failure(code.as_u16(), message.as_ref()))
-    }
-
-    /// That of a request that there is no room for.
-    pub fn overloaded() -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "sartor is overloaded; try again")
-    }
-
-    /// Its HTTP status.
-    pub fn code(&self) -> StatusCode {
-        let code = self.0["code"].as_number().and_then(|code| code.parse().ok());
-        code.unwrap_or(StatusCode::BAD_GATEWAY)
-    }
-
-    /// What it tells the user.
-    pub fn message(&self) -> &str {
-        self.0["message"].str_or_empty()
-    }
-}
-
-impl From<Refusal> for Response {
-    fn from(refusal: Refusal) -> Self {
-        let mut response = respond(refusal.code(), "application/json", refusal.0.to_string());
-        if refusal.code() == StatusCode::SERVICE_UNAVAILABLE {
-            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
-        }
-        response
-    }
 }
 
 /// The whole body, or the refusal to send.

@@ -13,6 +13,7 @@ mod live;
 mod metrics;
 mod mirror;
 mod options;
+mod refusal;
 mod reload;
 mod resources;
 mod shadow;
@@ -30,7 +31,8 @@ use sartor::engine::{Runtime, Stage, Target};
 use sartor_registry::Modules;
 use tokio::sync::{broadcast, watch};
 
-pub use body::{Refusal, Response};
+pub use body::Response;
+pub use refusal::{Refusal, warn};
 pub use cluster::Cluster;
 pub use lifetime::{run, serve};
 pub use live::{Circumstances, Judgement, Live};

@@ -8,7 +8,7 @@ use sartor::engine::{
     Effect, Failure, Json, Lookup, Outcome, PolicySet, Request, Stage, Subject, User, Verdict, status,
 };
 
-use crate::body::Refusal;
+use crate::Refusal;
 use crate::lanes::{self, SlowPolicy};
 use crate::metrics::PolicyMetrics;
 use crate::shadow::Tally;

@@ -7,11 +7,9 @@ use std::time::Duration;
 
 use hyper::body::Incoming;
 use hyper::{Method, Request, StatusCode};
-use sartor::engine::Review;
-use sartor::engine::Stage;
-use sartor_server::body::{self, Refusal};
+use sartor::engine::{Review, Stage};
 use sartor_server::lanes::{self, SlowPolicy};
-use sartor_server::{FrontEnd, Handler, Live, Response, Server};
+use sartor_server::{FrontEnd, Handler, Live, Refusal, Response, Server, body};
 
 use registration::Registration;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Child, Json, Lazy, Member, Repr, same_text};
+use super::{Child, Json, Lazy, Member, Positions, Repr, same_text};
 use crate::pointer;
 
 impl<T: Child> Lazy<T> {
@@ -53,6 +53,18 @@ impl Json {
         let value = value.into();
         if self.get(key) != Some(&value) {
             *self.child(key) = value;
+        }
+    }
+
+    /// As [`Json::set`] for each of many different keys, without a search for each.
+    pub fn set_all<'a>(&mut self, entries: impl IntoIterator<Item = (&'a str, Json)>) {
+        let before = self.clone();
+        let mut positions = Positions::new(before.members());
+        for (key, value) in entries {
+            match positions.find(key) {
+                Some(at) => self.members_mut()[at].value = value,
+                None => self.members_mut().push(Member { key: key.into(), value }),
+            }
         }
     }
 

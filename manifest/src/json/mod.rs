@@ -57,6 +57,11 @@ impl Member {
     pub fn key(&self) -> &str {
         &self.key
     }
+
+    /// Its key and its value.
+    pub fn pair(&self) -> (&str, &Json) {
+        (&self.key, &self.value)
+    }
 }
 
 /// A container's children, split from its text on first use. An edit drops the text.

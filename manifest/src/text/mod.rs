@@ -3,6 +3,7 @@
 //! [`split`] cuts a stream into pieces that can be read in parallel. A [`Document`] gives a piece's value,
 //! and [`Document::rewrite`] gives its text for another value, with every other byte kept.
 
+mod breaks;
 mod emit;
 mod list;
 mod read_json;

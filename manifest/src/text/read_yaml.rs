@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, StructureStyle, Tag};
 
 use super::tree::{Id, Quoting, Shape, Tree, line_end, next_line, skip_trivia};
-use super::{Note, scalar};
+use super::{Note, breaks, scalar};
 
 /// kubectl ends every line of a file before parsing it. Programs that parse a string do not, which shortens a
 /// block scalar on the last line.
@@ -36,7 +36,7 @@ pub(super) fn read(
     if reader.tree.nodes.is_empty() {
         reader.tree.push(Shape::Literal, "null".into(), [text.len(); 4])?;
     }
-    Ok(reader.tree)
+    breaks::check(&reader.tree).map(|()| reader.tree)
 }
 
 fn syntax_error(text: &str, first_line: usize, error: &ScanError) -> Note {

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::list::List;
 use super::tree::{Tree, count_lines, line_end, next_line, skip_trivia};
-use super::{Document, Note, read_json, read_yaml};
+use super::{Document, Note, breaks, read_json, read_yaml};
 use crate::json::scan::skip_space;
 use crate::{Json, MAX_DEPTH};
 
@@ -53,7 +53,7 @@ pub fn split(text: &str) -> Vec<Piece<'_>> {
         let start = section.end - body.len();
         let values = json_values(body);
         let is_json = values.is_some();
-        let whole = (skip_trivia(body, 0) < body.len()).then_some(0..body.len());
+        let whole = (!is_trivia(body)).then_some(0..body.len());
         for range in values.unwrap_or_else(|| whole.into_iter().collect()) {
             let offset = start + range.start;
             line += count_lines(&text[counted..offset]);
@@ -105,6 +105,11 @@ pub fn edit_stream(text: &str, mut edit: impl FnMut(&mut Json)) -> Result<String
     Ok(join(text, pieces.iter().zip(rewritten.iter().map(Option::as_deref))).concat())
 }
 
+/// Whether `text` is nothing but comments and white space, for Kubernetes too.
+fn is_trivia(text: &str) -> bool {
+    skip_trivia(text, 0) == text.len() && breaks::find(text).next().is_none()
+}
+
 /// The stretches between document markers. A marker at column zero ends a document even inside a scalar.
 fn sections(text: &str) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
@@ -128,8 +133,7 @@ fn sections(text: &str) -> Vec<Range<usize>> {
             continue;
         }
         sections.push(start..start + text[start..marker].trim_end_matches('\u{feff}').len());
-        let rest = text[marker + 3..line_end(text, marker)].trim_ascii();
-        start = if rest.is_empty() || rest.starts_with('#') { next_line(text, marker) } else { marker };
+        start = if is_trivia(&text[marker + 3..line_end(text, marker)]) { next_line(text, marker) } else { marker };
     }
     sections.push(start..text.len());
     sections

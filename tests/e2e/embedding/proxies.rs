@@ -71,7 +71,7 @@ impl Course {
         post(&client, "/bad", &named("recurse")).refuses(500, &["policy recurse"]);
         post(&client, "/bad", &named("loop")).refuses(500, &["time limit"]);
         for body in
-            ["hello", "a: [", "spec: {containers: [{image: a}]}", "# nothing", &format!("{POD}spec: {{}}\n")]
+            ["hello", "a: [", "spec: {containers: [{image: a}]}", "# nothing", "{kind: A, items: [{kind: Pod}]}", &format!("{POD}spec: {{}}\n")]
         {
             post(&client, "/bad", body).refuses(400, &["cannot be used"]);
         }

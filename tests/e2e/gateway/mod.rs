@@ -31,15 +31,15 @@ struct Through<'a> {
     plane: &'a ControlPlane,
     kubeconfig: String,
     curl: Curl,
+    anonymous: Curl,
 }
 
 impl<'a> Through<'a> {
     fn new(plane: &'a ControlPlane, gateway: &Server) -> Self {
         let url = format!("https://{}", gateway.address);
-        let curl = Curl::new(&url)
-            .with(&["--cacert", &plane.file("ca.crt")])
-            .header(&format!("authorization: Bearer {}", plane.token()));
-        Self { plane, kubeconfig: plane.kubeconfig("through", &url, &plane.token()), curl }
+        let anonymous = Curl::new(&url).with(&["--cacert", &plane.file("ca.crt")]);
+        let curl = anonymous.header(&format!("authorization: Bearer {}", plane.token()));
+        Self { plane, kubeconfig: plane.kubeconfig("through", &url, &plane.token()), curl, anonymous }
     }
 
     fn kubectl(&self, arguments: &str, stdin: &str) -> crate::support::Run {

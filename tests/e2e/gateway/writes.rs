@@ -210,6 +210,12 @@ fn what_the_api_server_reads_differently_is_covered(through: &Through) {
         .send("POST", "/apis/apps.openyurt.io/v1beta2/indices/two", "application/yaml", &odd)
         .json();
     assert_eq!(made["metadata"]["labels"]["site"], "edge");
+    let post = |curl: &Curl, body: &str| curl.send("POST", DEPLOYMENTS, "application/yaml", body);
+    let disguised = deployment("odd", "a").replace("kind: Deployment", "kind: Other\nKind: Deployment");
+    post(&through.curl, &disguised).refuses(400, &["wrong case"]);
+    post(&through.curl, &(deployment("odd", "a") + "# a\u{2028}status: {}\n")).refuses(400, &["U+2028"]);
+    let tunnelled = through.anonymous.header("sec-websocket-protocol: base64url.bearer.authorization.k8s.io.eA");
+    post(&tunnelled, &deployment("odd", "a")).refuses(401, &["header Authorization"]);
     through
         .kubectl(
             "create -n shop -f -",

@@ -178,6 +178,7 @@ impl<'a> Pipeline<'a> {
             Object::all_in(&document).into_iter().partition(Object::is_manifest);
         for object in &manifests {
             object.mistaken_kind().inspect(|why| note(Severity::Warning, object.line, why));
+            object.hidden_items().inspect(|why| note(Severity::Warning, object.line, why));
         }
         for other in others {
             match other.value.type_name() {

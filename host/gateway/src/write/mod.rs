@@ -6,9 +6,9 @@ mod patch;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hyper::body::Bytes;
-use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, WARNING};
+use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
 use hyper::{HeaderMap, Method, StatusCode};
-use sartor::engine::{Json, Policy, Prospect, Stage, status};
+use sartor::engine::{Json, Policy, Prospect, Stage};
 use sartor::manifest::patch::put;
 use sartor::manifest::text::{self, Document};
 use sartor_server::{Judgement, Refusal};
@@ -49,9 +49,7 @@ impl Write {
 
     /// Adds the policies' warnings to the answer's headers, for kubectl to print.
     pub fn warn(&self, headers: &mut HeaderMap) {
-        for value in status::warning_headers(&self.warnings).filter_map(|value| value.try_into().ok()) {
-            headers.append(WARNING, value);
-        }
+        sartor_server::warn(headers, &self.warnings);
     }
 }
 
@@ -125,6 +123,9 @@ impl Exchange {
         if sent.is_object() == (media == JSON_PATCH) {
             return Err(self.refusal(StatusCode::BAD_REQUEST, format!("the body is {}", sent.type_name())));
         }
+        if let Some(key) = sent.members().iter().map(|member| member.key()).find(|key| is_miscased_type(key)) {
+            return Err(self.refusal(StatusCode::BAD_REQUEST, format!("its key {key:?} is in the wrong case")));
+        }
         let judged = match (self.route.verb, media) {
             (Verb::Patch, APPLY) => self.apply(&self.as_understood(sent)).await?,
             (Verb::Patch, _) => return self.patch(media, sent, body).await,
@@ -158,10 +159,10 @@ impl Exchange {
             put(&mut object, "/metadata/namespace", None);
         }
         if self.route.group().is_empty() && self.kind() == "Secret" {
-            for entry in object.remove("stringData").unwrap_or_default().members() {
-                let encoded = entry.value.as_str().map(|text| BASE64_STANDARD.encode(text).into());
-                // What is no text must stay wrong, for the API server to refuse.
-                object.child("data").set(entry.key(), encoded.unwrap_or(entry.value.clone()));
+            // What is no text must stay wrong, for the API server to refuse.
+            let encoded = |value: &Json| value.as_str().map_or(value.clone(), |text| BASE64_STANDARD.encode(text).into());
+            if let Some(plain) = object.remove("stringData").filter(Json::has_children) {
+                object.child("data").set_all(plain.members().iter().map(|entry| (entry.key(), encoded(&entry.value))));
             }
         }
         object
@@ -206,6 +207,11 @@ fn only_document(body: &[u8]) -> Result<Document<'_>, String> {
         Some(repeat) => Err(format!("the body is ambiguous: {repeat}")),
         None => Ok(document),
     }
+}
+
+/// The API server takes a body's type from such a key, where policies would go by the one that is spelled right.
+fn is_miscased_type(key: &str) -> bool {
+    ["apiVersion", "kind"].iter().any(|right| key != *right && key.to_lowercase().to_uppercase() == right.to_uppercase())
 }
 
 fn refuse_view(is_marked: bool) -> Result<(), Refusal> {

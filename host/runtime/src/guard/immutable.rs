@@ -1,5 +1,8 @@
 //! Keeps a patch from making the API server refuse an update, or from restarting a running container.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use sartor_manifest::Member;
 use sartor_manifest::patch::put;
 use sartor_manifest::toleration::SECONDS;
 use sartor_manifest::workload::group_of;
@@ -60,14 +63,13 @@ fn restoring(sent: Option<&Json>, patched: Option<&Json>, stored: Option<&Json>)
     match (sent, patched, stored) {
         _ if patched == stored => stored.cloned(),
         (Some(sent), Some(patched), Some(stored)) if sent.is_object() && patched.is_object() => {
-            let mut result = sent.clone();
-            for key in sent.members().iter().chain(patched.members()).map(|member| member.key()) {
-                match restoring(sent.get(key), patched.get(key), stored.get(key)) {
-                    Some(value) => result.set(key, value),
-                    None => drop(result.remove(key)),
-                }
-            }
-            Some(result)
+            let maps: [HashMap<_, _>; 3] = [sent, patched, stored].map(|map| map.members().iter().map(Member::pair).collect());
+            let added = patched.members().iter().filter(|member| !maps[0].contains_key(member.key()));
+            let entry = |key| {
+                let [sent, patched, stored] = maps.each_ref().map(|map| map.get(key).copied());
+                Some((key, restoring(sent, patched, stored)?))
+            };
+            Some(Json::object(sent.members().iter().chain(added).map(Member::key).filter_map(entry)))
         }
         (Some(sent), Some(patched), Some(stored))
             if sent.is_array() && sent.items().len() == patched.items().len() =>
@@ -83,23 +85,24 @@ fn restoring(sent: Option<&Json>, patched: Option<&Json>, stored: Option<&Json>)
 
 /// Of a Pod's spec, tolerations may be added or retimed, and an image that its owner is changing may be edited.
 fn allow_pod_changes(spec: &mut Json, sent: &Json, patched: &Json, stored: &Json) {
-    let untimed = |entry: &Json| {
-        let mut entry = entry.clone();
-        entry.remove(SECONDS);
-        entry
+    let untimed = |entry: &Json| -> BTreeMap<String, String> {
+        let members = entry.members().iter().filter(|member| member.key() != SECONDS);
+        members.map(|member| (member.key().into(), member.value.to_string())).collect()
     };
-    let wanted: Vec<Json> = patched["tolerations"].items().iter().map(untimed).collect();
+    let count = patched["tolerations"].items().len();
+    let wanted: HashSet<_> = patched["tolerations"].items().iter().map(untimed).collect();
     // A manifest lacks the entries that the API server injects, and gets them again.
     let is_manifest = sent["tolerations"].items().len() < stored["tolerations"].items().len();
     let keeps = |entry: &Json| wanted.contains(&untimed(entry));
     let (kept, injected) =
-        stored["tolerations"].items().split_at(wanted.len().min(stored["tolerations"].items().len()));
+        stored["tolerations"].items().split_at(count.min(stored["tolerations"].items().len()));
     if kept.iter().all(keeps) && (is_manifest || injected.iter().all(keeps)) {
         spec.set_list("tolerations", patched["tolerations"].items().to_vec());
     }
     for list in ["initContainers", "containers"] {
+        let patched = by_name(&patched[list]);
         for (at, container) in sent[list].items().iter().enumerate() {
-            let edited = patched[list].items().iter().find(|other| other["name"] == container["name"]);
+            let edited = patched.get(container["name"].str_or_empty());
             if let Some(edited) = edited.filter(|_| container["image"] != stored[list][at]["image"])
                 && let Some(own) = spec.pointer_mut(&format!("/{list}/{at}"))
             {
@@ -112,13 +115,16 @@ fn allow_pod_changes(spec: &mut Json, sent: &Json, patched: &Json, stored: &Json
 /// `sent` with just the ephemeral containers that are not stored yet taken from `patched`.
 pub(super) fn only_new_debuggers(sent: &Json, patched: &Json, stored: &Json) -> Json {
     const LIST: &str = "/spec/ephemeralContainers";
-    let namesake = |pod: &Json, container: &Json| {
-        pod.at(LIST).items().iter().find(|other| other["name"] == container["name"]).cloned()
-    };
-    let own = |container| namesake(patched, container).filter(|_| namesake(stored, container).is_none());
-    let containers =
-        sent.at(LIST).items().iter().map(|container| own(container).unwrap_or_else(|| container.clone()));
+    let (patched, stored) = (by_name(patched.at(LIST)), by_name(stored.at(LIST)));
+    let containers = sent.at(LIST).items().iter().map(|container| {
+        let name = container["name"].str_or_empty();
+        patched.get(name).copied().filter(|_| !stored.contains_key(name)).unwrap_or(container).clone()
+    });
     let mut result = sent.clone();
     result.child("spec").set_list("ephemeralContainers", containers.collect());
     result
+}
+
+fn by_name(containers: &Json) -> HashMap<&str, &Json> {
+    containers.items().iter().map(|container| (container["name"].str_or_empty(), container)).collect()
 }

@@ -71,8 +71,8 @@ fn is_left_alone(object: &Json, request: &Request) -> bool {
     let metadata = &object["metadata"];
     let is_mirror =
         object["kind"] == "Pod" && metadata["annotations"].get("kubernetes.io/config.mirror").is_some();
-    // The API server clears the time of a new object.
-    let is_new = request.stage == Stage::Create && request.old_object.is_none();
+    // The API server clears the time of a new object, which any manifest may become.
+    let is_new = matches!(request.stage, Stage::Render | Stage::Create) && request.old_object.is_none();
     is_mirror || !(is_new || metadata["deletionTimestamp"].is_null())
 }
 

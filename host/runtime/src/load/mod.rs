@@ -143,7 +143,7 @@ fn namesakes<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<Problem> {
     repeats.collect()
 }
 
-/// Finds the module that takes each document: one that a policy names, or else a bundled one.
+/// Finds the module that takes each document: a bundled one, or else one that a policy names.
 fn foreign_groups(
     runtime: &Runtime,
     entries: Vec<Entry>,
@@ -161,8 +161,8 @@ fn foreign_groups(
         let bundled = bundled.filter_map(|bundled| Some((runtime.bundled(bundled).ok()?, true)));
         match in_use
             .into_iter()
-            .chain(named)
             .chain(bundled)
+            .chain(named)
             .find(|(module, _)| module.foreign_kinds.contains(&kind))
         {
             Some((module, is_bundled)) => {

@@ -79,7 +79,9 @@ impl Selector {
         let clients = [
             patterns("/clients/users", &given.clients.users)?,
             patterns("/clients/groups", &given.clients.groups)?,
-            patterns("/clients/userAgents", &given.clients.user_agents)?,
+            parse_all("/clients/userAgents", &given.clients.user_agents, |agent| {
+                Pattern::parse(&if agent.starts_with('/') { agent.into() } else { agent.to_ascii_lowercase() })
+            })?,
         ];
         push(given.clients.is_empty(), Condition::Clients(Clients(clients)));
         let labels =
