@@ -32,7 +32,8 @@ fn every_command_and_conversion_agrees() {
         for arguments in
             ["render -o yaml", "render -o json", "render pod.yaml", "explain", "check", "diff -o json"]
         {
-            assert!(at_both_sizes(arguments, list).stdout.contains("m.test/library/a"), "{arguments}");
+            let run = at_both_sizes(arguments, list);
+            assert!(run.stdout.contains("m.test/library/a"), "{arguments}: {}{}", run.stdout, run.stderr);
         }
         let sartor =
             sartor::Sartor::builder().text(mirror()).cache_dir(cache_home().join("sartor")).load().unwrap();

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use sartor::Json;
-use sartor::manifest::diff::fields;
+use sartor::manifest::diff::{self, fields};
 
 /// What the controller did to an object, or why it did not.
 pub enum Finding {

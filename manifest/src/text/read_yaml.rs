@@ -54,6 +54,8 @@ fn syntax_error(text: &str, first_line: usize, error: &ScanError) -> Note {
             || line.contains(" \u{a0}")
     }) {
         "; this line or one above has a non-breaking space, so retype its spaces"
+    } else if breaks::find(line).next().is_some() {
+        "; remove the invisible line break (U+0085, U+2028 or U+2029) from this line"
     } else if line.contains("{{") {
         "; render the template first"
     } else {

@@ -191,7 +191,8 @@ fn denials_carry_their_code_and_cover_deletion() {
     for path in ["/mutate", "/validate"] {
         assert_eq!(
             server.connect().ask(path, &deletion)["status"],
-            json!({"code": 403, "reason": "Forbidden", "message": "policy wild: spec: stay"})
+            json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 403, "reason": "Forbidden",
+                "message": "policy wild: spec: stay"})
         );
     }
     assert_eq!(server.admit(&creating(&object(POD))), object(POD));

@@ -9,7 +9,8 @@ use sartor_manifest::{Invalid, Json};
 
 use crate::{LoadError, Place, Problem};
 
-const MAX_FILE_BYTES: u64 = 1 << 30;
+/// Just under 1 GiB, so that a growing buffer need not double once more.
+const MAX_FILE_BYTES: u64 = (1 << 30) - 1;
 
 /// How many policies and targets load together.
 pub(crate) const MAX_ENTRIES: usize = 20_000;
@@ -82,18 +83,19 @@ impl Source {
     }
 }
 
-/// Reads a file of up to 1 GiB.
+/// Reads a file that is under 1 GiB.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let file = std::fs::File::open(path)?;
     read_bounded(&file, file.metadata()?.len())
 }
 
-/// Reads up to 1 GiB, of which `expected` bytes are known to come.
-pub fn read_bounded(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+/// Reads less than 1 GiB, of which `expected` bytes are known to come.
+pub fn read_bounded(mut reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if expected <= MAX_FILE_BYTES {
         bytes.try_reserve_exact(expected as usize + 1)?;
-        if reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_FILE_BYTES {
+        let length = reader.by_ref().take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+        if (length as u64) < MAX_FILE_BYTES || reader.read(&mut [0])? == 0 {
             return Ok(bytes);
         }
     }
