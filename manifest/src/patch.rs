@@ -65,10 +65,15 @@ impl Operation<'_> {
             Op::Test => Err("the test failed".into()),
             Op::Move | Op::Copy => {
                 let from = self.from.as_deref().ok_or("`from` is missing")?;
-                pointer::check(from)?;
+                if !from.is_empty() {
+                    pointer::check(from)?;
+                }
                 let text = root.pointer(from).ok_or("nothing is at `from`")?.to_string();
                 *allowance = allowance.checked_sub(text.len()).ok_or("it copies too much")?;
                 if matches!(self.op, Op::Move) {
+                    if pointer::is_within(path, from) {
+                        return (path == from).then_some(()).ok_or_else(|| "it lies within `from`".into());
+                    }
                     remove(root, from)?;
                 }
                 add(root, path, self.checked(&text)?)

@@ -60,6 +60,24 @@ fn patches_and_diffs_agree_with_json_patch() {
 }
 
 #[test]
+fn the_root_can_be_copied_and_nothing_moves_into_itself() {
+    let apply = |op: &str, from: &str, path: &str| {
+        let operations = serde_json::json!([{"op": op, "from": from, "path": path}]);
+        patch::apply(&Json::from_valid("[{},{}]"), &operations.to_string(), 100).map(|json| json.to_string())
+    };
+    assert_eq!(apply("copy", "", "/0/a").unwrap(), r#"[{"a":[{},{}]},{}]"#);
+    assert_eq!(apply("move", "", "").unwrap(), "[{},{}]");
+    assert_eq!(apply("move", "/0", "/0/a").unwrap_err(), "/0/a: it lies within `from`");
+}
+
+#[test]
+fn an_entry_after_a_tab_can_get_a_sibling() {
+    let new = Json::from_valid(r#"["a",null]"#);
+    let spliced = Document::parse_yaml("\t-\t").unwrap().rewrite(&new);
+    assert_eq!(Document::parse_yaml(&spliced).unwrap().value(), &new);
+}
+
+#[test]
 fn written_yaml_reads_back() {
     for (seed, mut rng) in seeds() {
         let value = values::map(&mut rng, 4);

@@ -13,6 +13,8 @@ impl Splicer<'_> {
         // The first entry may share its line with the dash of an enclosing list.
         let opening = self.entry_start(plan.written[0]);
         let shares_line = indent_before(text, opening).is_none();
+        // A tab may stand before a sole entry, but not once it has a sibling.
+        self.is_plain &= !text[line_start(text, opening)..opening].contains('\t');
 
         for group in plan.additions.chunk_by(|a, b| a.before == b.before) {
             let mut lines = String::new();
