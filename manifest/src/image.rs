@@ -44,6 +44,8 @@ impl Image {
     /// The name as a container runtime completes it, such as `docker.io/library/nginx`.
     pub fn full_name(&self) -> String {
         match canonical_registry(&self.registry) {
+            // Only a host may have capitals, so the runtime takes such a first segment for one.
+            HUB if self.repository.contains(|c: char| c.is_ascii_uppercase()) => self.repository.clone(),
             HUB if !self.repository.contains('/') => [HUB, "/library/", &self.repository].concat(),
             registry => [registry, "/", &self.repository].concat(),
         }

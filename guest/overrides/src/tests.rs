@@ -54,6 +54,22 @@ fn mirrors_take_the_longest_prefix_of_the_normalised_name() {
 }
 
 #[test]
+fn a_mirror_never_gives_what_is_no_reference() {
+    let settings = "mirrors: {docker.io: m.test/hub, redis: 'r.test:5000', busybox: b.test}";
+    for image in ["Host/app", "redis:7", "busybox:1", &"a".repeat(250)] {
+        assert_eq!(container(settings, &format!("{{image: '{image}'}}"))["image"], image);
+    }
+}
+
+#[test]
+fn a_new_repository_is_set_once_and_holds_no_tag() {
+    let settings =
+        |value| format!("image: [{{operations: [{{imageComponent: Repository, value: '{value}'}}]}}]");
+    assert_eq!(container(&settings("a.test/b"), "{image: 'app:1'}")["image"], "a.test/b:1");
+    assert!(error(&settings("app:2"), "{}").contains("not an image reference"));
+}
+
+#[test]
 fn flags_are_edited_where_they_stand() {
     let settings = "flags: [{set: {--v: '4', --secure: 'false'}, delete: [--profiling]}]";
     for (old, new) in [

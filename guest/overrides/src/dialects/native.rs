@@ -57,7 +57,7 @@ fn check_image(entry: &ImageEntry) -> Result<(), Invalid> {
             }
             _ if value.is_empty() => return Ok(()),
             (_, Component::Registry) => format!("{value}/app"),
-            (_, Component::Repository) => format!("example.com/{value}"),
+            (_, Component::Repository) => format!("example.com/{value}:1"),
             (_, Component::Tag) => format!("app:{value}"),
             (_, Component::Digest) => format!("app@{value}"),
         };

@@ -7,7 +7,7 @@ use sartor_sdk::{Json, Stop};
 
 use super::Editor;
 use crate::plan::{Component, Dialect, ImageOperation, ImageOperator, Mirrors};
-use sartor_sdk::manifest::image::{Image, is_digest, is_tag};
+use sartor_sdk::manifest::image::{Image, is_digest, is_registry, is_tag};
 
 impl Editor<'_> {
     pub(super) fn container_image(
@@ -61,10 +61,16 @@ impl Editor<'_> {
             karmada_tag(image, *operator, value);
             return Ok(());
         }
-        // A registry with a path, or with no dot, reads back as part of the repository.
-        if *component == Component::Registry && *operator != ImageOperator::Clear && !self.is_exact {
-            let name = Image { tag: String::new(), digest: String::new(), ..image.clone() }.text();
-            if !value.is_empty() && name.strip_prefix(value).is_some_and(|rest| rest.starts_with('/')) {
+        if !self.is_exact && !value.is_empty() && *operator != ImageOperator::Clear {
+            let name = || Image { tag: String::new(), digest: String::new(), ..image.clone() }.text();
+            let is_there = match component {
+                // A registry with a path, or with no dot, reads back as part of the repository.
+                Component::Registry => name().strip_prefix(value).is_some_and(|rest| rest.starts_with('/')),
+                // With no registry before it, a repository's first segment may read back as one.
+                Component::Repository => name() == *value,
+                _ => false,
+            };
+            if is_there {
                 return Ok(());
             }
         }
@@ -130,7 +136,16 @@ impl Editor<'_> {
         let (prefix, mirror) =
             mirrors.prefixes.iter().find(|(prefix, _)| pointer::is_within(&name, prefix))?;
         let repository = [mirror.as_ref()?, &name[prefix.len()..]].concat();
-        Some(Image { registry: String::new(), repository, ..image }.text())
+        // A host with no path after it would be read as an image on Docker Hub.
+        let is_bare_host = !repository.contains('/') && is_registry(&repository);
+        let result = Image { registry: String::new(), repository, ..image }.text();
+        let fault = match Image::parse(&result, true) {
+            _ if is_bare_host => format!("{text:?} would be left with just a host; give its mirror a path"),
+            Err(why) => format!("the result {why}"),
+            Ok(_) => return Some(result),
+        };
+        self.context.warn(format!("not mirrored: {fault}"));
+        None
     }
 }
 
