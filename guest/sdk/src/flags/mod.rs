@@ -1,6 +1,9 @@
 //! Edits a command-line flag where it stands: in a container's `command` or `args`, or in a script.
 
 mod script;
+#[cfg(test)]
+mod tests;
+mod words;
 
 use crate::Json;
 pub use script::{Syntax, edit_script};

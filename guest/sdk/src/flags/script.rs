@@ -1,5 +1,6 @@
 //! Finds a flag in the text of a shell script or systemd unit.
 
+use super::words::{APOSTROPHE, Start, ends_word, skip_blanks, word_length, word_starts};
 use super::{Change, can_be_value, is_boolean, takes_place_of};
 
 /// The language of a script.
@@ -19,29 +20,42 @@ pub fn edit_script(
     mut decide: impl FnMut(Option<&str>) -> Change,
 ) -> Option<String> {
     let mut out = String::new();
-    let (mut copied, mut found) = (0, false);
-    for (at, quote) in word_starts(script, syntax) {
-        let is_whole =
-            |rest: &&str| rest.chars().next().is_none_or(|next| next == '=' || ends_word(next, quote));
-        let Some(rest) = script[at..].strip_prefix(flag).filter(is_whole).filter(|_| at >= copied) else {
+    let (mut copied, mut read) = (0, 0);
+    for Start { mut at, mut quote, mut limit } in word_starts(script, syntax) {
+        if at < read || !script[at..limit].starts_with(flag) {
             continue;
-        };
-        found = true;
-        let name_end = at + flag.len();
+        }
+        let mut name_end = at + flag.len();
+        let opens_quotes = quote.is_some_and(|quote| script[..at].ends_with(quote) && at > read);
+        let fills_quotes = |end: usize, limit: usize| opens_quotes && end == limit && limit < script.len();
+        // In `"--a" "b"` the value stands outside the flag's quotes.
+        if fills_quotes(name_end, limit) {
+            (at, name_end, quote, limit) = (at - 1, name_end + 1, None, script.len());
+        }
+        let rest = &script[name_end..limit];
+        if rest.starts_with(|next| next != '=' && !ends_word(next, quote)) {
+            continue;
+        }
         let is_joined = rest.starts_with('=');
-        let start = if is_joined { name_end + 1 } else { script.len() - skip_blanks(rest).len() };
-        let opening = quote.filter(|quote| is_joined && script[..at].ends_with(*quote));
-        let to_closing = opening.and_then(|quote| length_before(&script[start..], quote));
+        let start = if is_joined { name_end + 1 } else { limit - skip_blanks(rest).len() };
+        let rest = &script[start..limit];
         // In quotes of its own a value may hold spaces, unless they lead to another flag.
-        let to_closing = to_closing.filter(|length| !script[start..start + length].contains(" -"));
-        let end = start + to_closing.unwrap_or_else(|| word_length(&script[start..], quote));
+        let takes_rest = is_joined && fills_quotes(limit, limit) && !rest.contains(" -");
+        let end = if takes_rest { limit } else { start + word_length(rest, quote, syntax) };
         let (inner, own_quote) = unquote(&script[start..end]);
-        let has_value = is_joined || (start > name_end && start < end && can_be_value(inner));
+        let is_word = name_end < start && start < end && !rest.starts_with('#');
+        let has_value = is_joined || (is_word && can_be_value(inner));
+        read = if has_value { end } else { name_end };
         let written = |value: &str| quoted(value, own_quote, quote, syntax);
+        let is_there =
+            |value: &str| value == inner || quoted(value, None, quote, syntax) == script[start..end];
         let (range, text) = match decide(has_value.then_some(inner)) {
             Change::Keep => continue,
-            Change::Set(value) if has_value && value == inner => continue,
-            Change::Set(value) if is_joined || (has_value && takes_place_of(&value, inner)) => {
+            Change::Set(value) if has_value && is_there(&value) => continue,
+            Change::Set(value) if is_joined => (start..end, written(&value)),
+            Change::Set(value)
+                if has_value && takes_place_of(&value, inner) && stands_alone(&written(&value)) =>
+            {
                 (start..end, written(&value))
             }
             Change::Set(value) if has_value && !is_boolean(&value) => {
@@ -49,82 +63,23 @@ pub fn edit_script(
             }
             Change::Set(value) => (name_end..name_end, format!("={}", quoted(&value, None, quote, syntax))),
             Change::Delete => {
-                let end = if has_value { end } else { name_end };
                 // Quotes around just this flag would leave an empty argument.
-                let is_wrapped = quote
-                    .is_some_and(|quote| script[..at].ends_with(quote) && script[end..].starts_with(quote));
-                let (at, end) = (at - usize::from(is_wrapped), end + usize::from(is_wrapped));
-                (script[..at].trim_end_matches(' ').len().max(copied)..end, String::new())
+                let quotes = usize::from(fills_quotes(read, limit));
+                let before = script[..at - quotes].trim_end_matches(' ');
+                let escaped_space = usize::from(before.ends_with('\\') && before.len() < at - quotes);
+                read += quotes;
+                ((before.len() + escaped_space).max(copied)..read, String::new())
             }
         };
         out.extend([&script[copied..range.start], &text]);
         copied = range.end;
     }
-    found.then(|| out + &script[copied..])
+    (read > 0).then(|| out + &script[copied..])
 }
 
-/// Each place outside comments where a flag could start, with the quote that is open there.
-fn word_starts(script: &str, syntax: Syntax) -> Vec<(usize, Option<char>)> {
-    let mut starts = Vec::new();
-    let (mut quote, mut previous) = (None, '\n');
-    let (mut in_comment, mut escaped, mut line_is_blank) = (false, false, true);
-    for (at, c) in script.char_indices() {
-        let opens_comment = match syntax {
-            Syntax::Shell => c == '#' && quote.is_none() && previous.is_whitespace(),
-            Syntax::Unit => matches!(c, '#' | ';') && line_is_blank,
-        };
-        match c {
-            _ if in_comment || opens_comment => in_comment = c != '\n',
-            _ if std::mem::take(&mut escaped) => {}
-            '\\' => escaped = quote != Some('\''),
-            '"' | '\'' if quote.is_none() => quote = Some(c),
-            _ if quote == Some(c) || (c == '\n' && syntax == Syntax::Unit) => quote = None,
-            '-' if previous.is_whitespace() || matches!(previous, '"' | '\'' | '=') => {
-                starts.push((at, quote))
-            }
-            _ => {}
-        }
-        line_is_blank = c == '\n' || (line_is_blank && c.is_whitespace());
-        previous = c;
-    }
-    starts
-}
-
-fn ends_word(c: char, open_quote: Option<char>) -> bool {
-    c.is_whitespace() || Some(c) == open_quote || (open_quote.is_none() && ";&|<>)".contains(c))
-}
-
-/// Skips spaces and continued lines.
-fn skip_blanks(text: &str) -> &str {
-    let text = text.trim_start_matches([' ', '\t']);
-    text.strip_prefix("\\\n").or(text.strip_prefix("\\\r\n")).map_or(text, skip_blanks)
-}
-
-fn length_before(text: &str, quote: char) -> Option<usize> {
-    let is_escaped = |at: usize| quote == '"' && (at - text[..at].trim_end_matches('\\').len()) % 2 == 1;
-    text.match_indices(quote).map(|(at, _)| at).find(|at| !is_escaped(*at))
-}
-
-fn word_length(text: &str, open_quote: Option<char>) -> usize {
-    let mut closers = Vec::new();
-    let mut previous = ' ';
-    let mut chars = text.char_indices();
-    while let Some((at, c)) = chars.next() {
-        match c {
-            _ if closers.last() == Some(&c) => drop(closers.pop()),
-            _ if closers.last() == Some(&'\'') => {}
-            '\\' if closers.is_empty() && text[at + 1..].starts_with(['\n', '\r']) => return at,
-            '\\' => drop(chars.next()),
-            _ if closers.is_empty() && ends_word(c, open_quote) => return at,
-            '"' | '`' => closers.push(c),
-            '\'' if closers.last() != Some(&'"') && open_quote.is_none() => closers.push(c),
-            '(' if previous == '$' => closers.push(')'),
-            '{' if previous == '$' => closers.push('}'),
-            _ => {}
-        }
-        previous = c;
-    }
-    text.len()
+/// Whether `word` is still seen to be a value when only a space parts it from its flag.
+fn stands_alone(word: &str) -> bool {
+    !word.is_empty() && !word.starts_with('#')
 }
 
 fn unquote(word: &str) -> (&str, Option<char>) {
@@ -138,18 +93,24 @@ fn quoted(value: &str, own: Option<char>, open: Option<char>, syntax: Syntax) ->
         c.is_ascii_alphanumeric() || "-_.,:/=@+".contains(c) || (syntax == Syntax::Unit && "[]".contains(c))
     };
     let own = own.or((open.is_none() && (value.is_empty() || !value.chars().all(is_safe))).then_some('\''));
-    let mut word: String = own.into_iter().collect();
-    for c in value.chars() {
-        match (c, own.or(open), syntax) {
-            ('%' | '$', _, Syntax::Unit) => word.extend([c, c]),
-            ('"' | '\'' | '\\', _, Syntax::Unit) | ('"' | '$' | '`' | '\\', Some('"'), _) => {
-                word.extend(['\\', c])
-            }
-            ('\n', _, Syntax::Unit) => word.push_str("\\n"),
-            ('\'', Some('\''), _) => word.push_str("'\\''"),
-            _ => word.push(c),
+    let word = own.map_or(value.into(), |own| format!("{own}{}{own}", escaped(value, own, syntax)));
+    match open {
+        // A shell reads the outer quotes first, whatever the inner ones are.
+        Some(open) if own.is_none() || syntax == Syntax::Shell => escaped(&word, open, syntax),
+        _ => word,
+    }
+}
+
+fn escaped(text: &str, quote: char, syntax: Syntax) -> String {
+    let mut out = String::new();
+    for c in text.chars() {
+        match (c, quote, syntax) {
+            ('%' | '$', _, Syntax::Unit) => out.extend([c, c]),
+            ('"' | '\'' | '\\', _, Syntax::Unit) | ('"' | '$' | '`' | '\\', '"', _) => out.extend(['\\', c]),
+            ('\n', _, Syntax::Unit) => out.push_str("\\n"),
+            ('\'', '\'', _) => out.push_str(APOSTROPHE),
+            _ => out.push(c),
         }
     }
-    word.extend(own);
-    word
+    out
 }
