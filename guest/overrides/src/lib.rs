@@ -14,7 +14,8 @@ use sartor_sdk::{Context, Invalid, Json, Module, Rule, Setup, Stop};
 use dialects::{karmada, kubeadmiral, native};
 use plan::Plan;
 
-struct Overrides;
+/// The module.
+pub struct Overrides;
 
 sartor_sdk::export!(Overrides);
 

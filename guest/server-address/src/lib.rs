@@ -17,7 +17,8 @@ use sartor_sdk::{Context, Invalid, Json, Module, Rule, Setup, Stop};
 
 use settings::{Plan, Settings, Site};
 
-struct ServerAddress;
+/// The module.
+pub struct ServerAddress;
 
 sartor_sdk::export!(ServerAddress);
 
