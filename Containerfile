@@ -2,7 +2,7 @@ FROM rust:1.95-bookworm AS build
 RUN rustup target add wasm32-unknown-unknown
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked --package sartor-cli && strip target/release/sartor
+RUN cargo build --release --locked --package sartor-cli --features precompiled && strip target/release/sartor
 
 # The same Debian release as the build, for its glibc.
 FROM debian:bookworm-slim

@@ -16,7 +16,7 @@ demo: build
 	$(SARTOR) render -p examples/first/site.yaml --target edge-1 examples/first/app.yaml
 
 build:
-	$(CARGO) build --release --locked --package sartor-cli
+	$(CARGO) build --release --locked --package sartor-cli --features precompiled
 
 dist:
 	scripts/dist
@@ -54,5 +54,5 @@ bench:
 	scripts/install-tools $(BENCH_TOOLS)
 	scripts/install-debian
 	scripts/install-python-tools
-	$(CARGO) build --release --locked $(BENCHED:%=--package %)
+	$(CARGO) build --release --locked $(BENCHED:%=--package %) --features sartor-cli/precompiled
 	target/release/sartor-bench $(ONLY)

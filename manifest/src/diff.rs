@@ -27,7 +27,8 @@ pub fn changes(old: &Json, new: &Json) -> Vec<Change> {
 
 /// The first ten fields in which two values differ, with commas between, for a message that shows no value.
 pub fn fields(old: &Json, new: &Json) -> String {
-    let paths: Vec<String> = changes(old, new).iter().take(10).map(|change| pointer::dotted(&change.path)).collect();
+    let paths: Vec<String> =
+        changes(old, new).iter().take(10).map(|change| pointer::dotted(&change.path)).collect();
     paths.join(", ")
 }
 

@@ -65,6 +65,11 @@ fn a_name_cannot_forge_a_line_or_drive_the_terminal() {
 fn slips_of_pasting_and_typing_are_named() {
     render(&mirror(), "", &format!("```yaml\n{POD}```\n")).fails(&["Markdown fence"]);
     render(&mirror(), "", &POD.replacen(": ", ":\u{a0}", 1)).fails(&["non-breaking space"]);
+    for commented in
+        ["// a\n{\"kind\":\"A\"}", "// a\n{\n\"kind\": \"A\"}", "{\"kind\": \"A\", /* a */\n \"spec\": {}}"]
+    {
+        render(&mirror(), "", commented).fails(&["JSON has no comments"]);
+    }
     for (kind, message) in
         [("pod", "did you mean Pod?"), ("Pod.", "cannot be a kind"), ("Job", "in the group batch")]
     {
@@ -75,9 +80,17 @@ fn slips_of_pasting_and_typing_are_named() {
 
 #[test]
 fn what_kubernetes_would_read_differently_is_named() {
-    for hidden in ["# a?b: c\n", "a: b?c: d\n", "a: |\n  b?c: d\n", "a: |\n  ?    b\n  c: d\n", "---\n# a?kind: B\n", "--- # a?kind: B\n"] {
+    for hidden in [
+        "# a?b: c\n",
+        "a: b?c: d\n",
+        "a: |\n  b?c: d\n",
+        "a: |\n  ?    b\n  c: d\n",
+        "---\n# a?kind: B\n",
+        "--- # a?kind: B\n",
+    ] {
         for (character, name) in [("\u{85}", "U+0085"), ("\u{2028}", "U+2028"), ("\u{2029}", "U+2029")] {
-            render(&mirror(), "", &format!("{POD}{}", hidden.replace('?', character))).fails(&[name, "line break"]);
+            render(&mirror(), "", &format!("{POD}{}", hidden.replace('?', character)))
+                .fails(&[name, "line break"]);
         }
     }
     let harmless = "a: 'b\u{2028}c'\nd: |\n  e\u{2028}  f\u{2029}\n";

@@ -61,7 +61,7 @@ fn run(line: &str) -> Run {
 fn each_command_runs_and_prints_what_is_shown() {
     let mut count = 0;
     for (_, page) in pages() {
-        let page = page.replace("\\\n", "");
+        let page = page.replace("\\\n", "").replace(" |\n  ", " | ");
         let typed = blocks(&page, "sh").into_iter().flat_map(str::lines);
         count += typed.filter(|line| line.starts_with("sartor ")).map(run).count();
         for shown in blocks(&page, "console").iter().flat_map(|block| block.split("$ sartor ").skip(1)) {

@@ -1,5 +1,11 @@
 //! Past each limit comes one short message, in a process with little memory and processor time.
 
+use std::io::Read;
+use std::net::TcpStream;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::support::server::*;
 use crate::support::*;
 
 fn capped(scratch: &Scratch, arguments: &str) -> Run {
@@ -74,8 +80,11 @@ fn a_modules_memory_and_patch_are_limited() {
 fn wide_objects_cost_no_more_than_their_size() {
     let many = |entry: &str| (0..100_000).map(|n| entry.replace('#', &n.to_string())).collect::<String>();
     let secret = format!("kind: Secret\nstringData:\n{}", many("  k#: value-#\n"));
-    let pod = format!("{POD}  tolerations:\n{}  nodeSelector:\n{}", many("  - key: k#\n"), many("    k#: a\n"));
-    let edit = overrides("labels: [{operator: set, value: {a: b}}], jsonpatch: [{operator: add, path: /spec/nodeSelector/z, value: z, createParents: true}]");
+    let pod =
+        format!("{POD}  tolerations:\n{}  nodeSelector:\n{}", many("  - key: k#\n"), many("    k#: a\n"));
+    let edit = overrides(
+        "labels: [{operator: set, value: {a: b}}], jsonpatch: [{operator: add, path: /spec/nodeSelector/z, value: z, createParents: true}]",
+    );
     let (new, old) = (format!("{secret}---\n{pod}"), pod.replace("k7: a", "k7: b"));
     let scratch = Scratch::with(&[("p.yaml", &edit), ("in", &new), ("old", &old)]);
     let run = capped_command(&scratch, "check -p p.yaml --old old in");
@@ -87,4 +96,48 @@ fn a_message_about_a_huge_name_is_short() {
     let pod = POD.replacen("web", &"é".repeat(1 << 20), 1);
     let scratch = Scratch::with(&[("p.yaml", &overrides("jsonpatch: [{path: /a/b}]")), ("in", &pod)]);
     capped(&scratch, "-p p.yaml in").fails(&["in:1: Pod é", "policy edit"]);
+}
+
+#[test]
+fn a_connection_past_the_limit_is_closed_at_once() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let most = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).unwrap();
+    let server = Server::with(&mirror());
+    let review = creating(&object(POD));
+    let (config, mut held) = (server.tls("tls", None), Vec::new());
+    for at in 0..1024 {
+        held.push(server.connect_with(config.clone()));
+        assert_eq!(held[at].post("/", "").unwrap().0, 404);
+    }
+    let mut extra = TcpStream::connect(&server.address).unwrap();
+    // A connection that had a place would be given 5 s for its handshake.
+    extra.set_read_timeout(Some(Duration::from_secs(4))).unwrap();
+    assert_eq!(extra.read(&mut [0]).unwrap(), 0);
+    assert_eq!(held[1023].ask("/mutate", &review)["allowed"], true);
+}
+
+#[test]
+fn waiting_does_not_count_against_a_calls_budget() {
+    use sartor::engine::*;
+    struct Late;
+
+    impl Lookup for Late {
+        fn find(&self, _: &Query) -> Result<Vec<Json>, String> {
+            std::thread::sleep(Duration::from_millis(50));
+            Ok(vec![Json::from_valid(r#"{"spec": {"labels": {"a": "b"}}}"#)])
+        }
+    }
+
+    let runtime =
+        Runtime::new(Options { cache_dir: Some(cache_home().join("sartor")), ..Options::default() }).unwrap();
+    let policies = Policies::load(&runtime, &[Source::inline("", policy("p", "module: nodepool"))]).unwrap();
+    let (set, lookup) = (policies.prepare(None, &Scope::files()).unwrap(), Arc::new(Late) as Arc<dyn Lookup>);
+    let node =
+        r#"{"apiVersion": "v1", "kind": "Node", "metadata": {"labels": {"apps.openyurt.io/nodepool": "p"}}}"#;
+    let request =
+        Request { lookup: Some(&lookup), time_budget: Some(Duration::from_millis(5)), ..Request::default() };
+    assert!(
+        set.evaluate(&Json::from_valid(node), &request).unwrap().object["metadata"]["labels"]["a"] == "b"
+    );
 }

@@ -26,7 +26,8 @@ const ITEM: &str = "- spec:\n    containers:\n    - image: a # stays\n";
 #[test]
 fn every_command_and_conversion_agrees() {
     let yaml = yaml_list("PodList", &[ITEM, "# between\n", "- {kind: Service}\n", ITEM]);
-    let json = format!("{:#}\n", values(&at_both_sizes("render -o json", &yaml).clean())[0]);
+    let json = format!("{:#}\n", values(&at_both_sizes("render -o json", &yaml).clean())[0])
+        .replace("m.test/library/", "");
     for list in [&yaml, &json] {
         assert_eq!(at_both_sizes("render", list).clean().matches("m.test/library/a").count(), 2);
         for arguments in

@@ -159,7 +159,10 @@ fn mirror_pods_are_left_alone_and_a_terminating_object_only_where_it_is_stored()
 
     // Applying this file would create a Pod that runs.
     let terminating = with("deletionTimestamp: '2024-01-01T00:00:00Z'");
-    let scratch = Scratch::with(&[("p.yaml", &overrides("labels: [{operator: set, value: {a: b}}]")), ("old.yaml", &terminating)]);
+    let scratch = Scratch::with(&[
+        ("p.yaml", &overrides("labels: [{operator: set, value: {a: b}}]")),
+        ("old.yaml", &terminating),
+    ]);
     assert!(scratch.sartor("render -p p.yaml", &terminating).clean().contains("a: b"));
     assert_eq!(scratch.sartor("check -p p.yaml --old old.yaml", &terminating).clean(), "");
 }

@@ -103,10 +103,15 @@ fn no_command_shows_a_secret_value() {
 
 #[test]
 fn the_credentials_of_a_kubeconfig_in_a_config_map_are_hidden() {
-    let policies = policy("p", "module: server-address, settings: {servers: [new.test], sites: [kube-proxy]}");
+    let policies =
+        policy("p", "module: server-address, settings: {servers: [new.test], sites: [kube-proxy]}");
     let held = |user: &str| {
-        let config = format!("clusters: [{{cluster: {{server: 'https://old'}}}}]\\nusers: [{{user: {{{user}: hunter2}}}}]");
-        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: kube-proxy}}\ndata: {{kubeconfig.conf: \"{config}\"}}\n")
+        let config = format!(
+            "clusters: [{{cluster: {{server: 'https://old'}}}}]\\nusers: [{{user: {{{user}: hunter2}}}}]"
+        );
+        format!(
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: kube-proxy}}\ndata: {{kubeconfig.conf: \"{config}\"}}\n"
+        )
     };
     for command in ["diff", "explain", "check"] {
         let shown = run(command, &policies, &held("token")).stdout;

@@ -88,12 +88,15 @@ fn carry_map(
     check: fn(&str, &str) -> Result<(), String>,
     context: &Context,
 ) {
-    for (key, value) in wanted {
-        // A bad entry would make every write of the Node fail.
-        match check(key, value) {
-            Ok(()) => metadata.child(map).set(key, value),
-            Err(why) => context.warn(format!("one of its pool's {map} is left off: {why}")),
-        }
+    // A bad entry would make every write of the Node fail.
+    let is_good = |(key, value): &(&String, &String)| {
+        check(key, value)
+            .map_err(|why| context.warn(format!("one of its pool's {map} is left off: {why}")))
+            .is_ok()
+    };
+    let good: Vec<_> = wanted.iter().filter(is_good).map(|(key, value)| (&**key, value.into())).collect();
+    if !good.is_empty() {
+        metadata.child(map).set_all(good);
     }
     for key in previous.keys().filter(|key| !wanted.contains_key(*key) && !RESERVED.contains(&key.as_str())) {
         remove_entry(metadata, map, key);

@@ -31,6 +31,8 @@ pub struct PolicyArgs {
 }
 
 pub fn runtime(registry: &RegistryArgs) -> Result<Runtime> {
+    // With this thread as one of the workers, a short run never waits for another to wake. Later calls find it done.
+    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     Ok(Runtime::new(Options { registry: Some(registry.modules()), ..Options::default() })?)
 }
 

@@ -48,4 +48,3 @@ impl Lookup for Noting {
         self.1.find(query)
     }
 }
-

@@ -1,8 +1,6 @@
 //! Bodies that are files of manifests, rendered as the command line renders them.
 
-use hyper::header::{
-    ACCEPT_ENCODING, CONTENT_LENGTH, ETAG, IF_MODIFIED_SINCE, IF_NONE_MATCH, RANGE,
-};
+use hyper::header::{ACCEPT_ENCODING, CONTENT_LENGTH, ETAG, IF_MODIFIED_SINCE, IF_NONE_MATCH, RANGE};
 use hyper::{Method, StatusCode};
 use sartor::engine::{Error, Rendered, Request, Stage};
 use sartor_server::lanes::{self, SlowPolicy};

@@ -62,7 +62,7 @@ impl Upstreams {
         Ok(Self {
             authorities: upstream,
             current: 0.into(),
-            client: builder.http1_max_buf_size(64 << 10).build(connector),
+            client: builder.http1_max_buf_size(32 << 10).build(connector),
         })
     }
 

@@ -97,7 +97,10 @@ impl PolicySet {
         };
         match &effect {
             Effect::Changed { before, after } if policy.is_audit => {
-                messages.push(presentable(format!("audit: would change {}", diff::fields(before, after)), &Json::NULL));
+                messages.push(presentable(
+                    format!("audit: would change {}", diff::fields(before, after)),
+                    &Json::NULL,
+                ));
             }
             Effect::Denied(denial) if policy.is_audit => {
                 messages.push(format!("audit: would deny: {denial}"))

@@ -69,10 +69,10 @@ pub(crate) use engine::*;
 pub mod engine {
     pub use crate::admission::Review;
     pub use crate::coverage::Coverage;
+    pub use crate::gathered::Gathered;
     pub use crate::load::{
         API_VERSION, LOCK_FILE, Policies, Source, Target, policy_schema, read_bounded, read_file, read_text,
     };
-    pub use crate::gathered::Gathered;
     pub use crate::lookup::Objects;
     pub use crate::matching::Subject;
     pub use crate::objects::Object;

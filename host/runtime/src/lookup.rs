@@ -68,4 +68,3 @@ impl Objects {
         found.into_iter().take(query.limit).map(|(_, object)| object.clone()).collect()
     }
 }
-

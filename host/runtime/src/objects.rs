@@ -51,7 +51,8 @@ impl Object {
 
     /// Why it may hold objects that no policy sees: kubectl takes anything with `items` for a List.
     pub fn hidden_items(&self) -> Option<&'static str> {
-        let why = "kubectl would apply this object's `items`, which no policy sees; make it a List of objects";
+        let why =
+            "kubectl would apply this object's `items`, which no policy sees; make it a List of objects";
         self.value["items"].items().iter().any(Json::is_object).then_some(why)
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use sartor_manifest::text::{self, Document, Note, Piece};
 
 use crate::{
-    Denial, Error, Failure, Gathered, Json, Lookup, Object, Outcome, PolicySet, Request, Subject, Verdict, read_text,
+    Denial, Error, Failure, Gathered, Json, Lookup, Object, Outcome, PolicySet, Request, Subject, Verdict,
+    read_text,
 };
 
 /// Manifests with policies applied.
@@ -107,7 +108,8 @@ fn manifests(document: &Document) -> Result<Vec<Object>, Error> {
         return Err(bad(repeat.line, &repeat.message));
     }
     let fault = |object: &Object| {
-        let no_kind = (!object.is_manifest()).then_some("this is no manifest, which is a map with apiVersion and kind");
+        let no_kind =
+            (!object.is_manifest()).then_some("this is no manifest, which is a map with apiVersion and kind");
         no_kind.or(object.hidden_items()).map(|why| bad(object.line, why))
     };
     objects.iter().find_map(fault).map_or(Ok(objects), Err)

@@ -24,8 +24,11 @@ fn is_last_applied(member: &Member) -> bool {
 
 fn is_kubeconfig_with_credentials(member: &Member) -> bool {
     let text = member.value.str_or_empty();
-    let has_key = |key| text.match_indices(key).any(|(at, key)| text[at + key.len()..].starts_with([':', '"', '\\']));
-    text.contains("clusters") && has_key("users") && ["token", "password", "client-key-data"].into_iter().any(has_key)
+    let has_key =
+        |key| text.match_indices(key).any(|(at, key)| text[at + key.len()..].starts_with([':', '"', '\\']));
+    text.contains("clusters")
+        && has_key("users")
+        && ["token", "password", "client-key-data"].into_iter().any(has_key)
 }
 
 fn holders(object: &Json) -> &'static [Holder] {
@@ -82,7 +85,8 @@ pub fn masked(before: &Json, after: &Json) -> (Json, Json) {
 pub fn scrub(mut message: String, object: &Json) -> String {
     let secret_values = maps(object).flat_map(|(path, is_secret)| {
         let map = object.at(&path);
-        let members = map.members().iter().filter(move |member| is_secret(member)).map(|member| &member.value);
+        let members =
+            map.members().iter().filter(move |member| is_secret(member)).map(|member| &member.value);
         members.chain(Some(map).filter(|whole| !whole.is_object() && !whole.is_null()))
     });
     let mut values = Vec::new();

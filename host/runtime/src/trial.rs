@@ -33,9 +33,8 @@ impl Trial {
             result.as_ref().map_or_else(|(verb, _)| *verb, |_| "allows it")
         };
         match (&live, &candidate) {
-            (Ok(live), Ok(candidate)) => {
-                (live != candidate).then(|| format!("the candidate's result differs at {}", diff::fields(live, candidate)))
-            }
+            (Ok(live), Ok(candidate)) => (live != candidate)
+                .then(|| format!("the candidate's result differs at {}", diff::fields(live, candidate))),
             _ if verb(&live) == verb(&candidate) => None,
             _ => {
                 let detail = candidate.as_ref().err().map_or("", |(_, detail)| detail);

@@ -32,13 +32,13 @@ use sartor_registry::Modules;
 use tokio::sync::{broadcast, watch};
 
 pub use body::Response;
-pub use refusal::{Refusal, warn};
 pub use cluster::Cluster;
 pub use lifetime::{run, serve};
 pub use live::{Circumstances, Judgement, Live};
 pub use metrics::Metrics;
 pub use mirror::Change;
 pub use options::{ListenArgs, OwnNamespace, ServerArgs};
+pub use refusal::{Refusal, warn};
 
 /// The user's choice of policy files and target.
 pub trait Choice: Send + 'static {

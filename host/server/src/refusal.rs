@@ -1,6 +1,6 @@
 //! Refusals and warnings, in the form that Kubernetes' clients print.
 
-use hyper::header::{RETRY_AFTER, WARNING, HeaderValue};
+use hyper::header::{HeaderValue, RETRY_AFTER, WARNING};
 use hyper::{HeaderMap, StatusCode};
 use sartor::Json;
 use sartor::engine::status;

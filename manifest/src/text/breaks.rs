@@ -26,12 +26,15 @@ pub(super) fn check(tree: &Tree) -> Result<(), Note> {
                 }
                 let (rest, spaces) = (rest.as_str().trim_start_matches(' '), rest.as_str().len());
                 let is_blank = rest.is_empty() || rest.starts_with(['\n', '\r']);
-                block.1.is_some_and(|(first, indent)| first < at && (is_blank || spaces - rest.len() >= indent))
+                block
+                    .1
+                    .is_some_and(|(first, indent)| first < at && (is_blank || spaces - rest.len() >= indent))
             }
             _ => false,
         };
         if !stays_inside {
-            let message = format!("Kubernetes takes the invisible character U+{found:04X} for a line break; remove it");
+            let message =
+                format!("Kubernetes takes the invisible character U+{found:04X} for a line break; remove it");
             return Err(Note { line: tree.line_at(at), message });
         }
     }

@@ -39,6 +39,12 @@ pub(super) fn read(
     breaks::check(&reader.tree).map(|()| reader.tree)
 }
 
+const NO_COMMENTS: &str = "; JSON has no comments, so remove those that start with // or /*";
+
+fn is_json_comment(text: &str) -> bool {
+    text.starts_with("//") || text.starts_with("/*")
+}
+
 fn syntax_error(text: &str, first_line: usize, error: &ScanError) -> Note {
     let marker = error.marker();
     let line = text.lines().nth(marker.line().saturating_sub(1)).unwrap_or_default();
@@ -56,6 +62,8 @@ fn syntax_error(text: &str, first_line: usize, error: &ScanError) -> Note {
         "; this line or one above has a non-breaking space, so retype its spaces"
     } else if breaks::find(line).next().is_some() {
         "; remove the invisible line break (U+0085, U+2028 or U+2029) from this line"
+    } else if text.starts_with(['{', '/']) && text.split_ascii_whitespace().any(is_json_comment) {
+        NO_COMMENTS
     } else if line.contains("{{") {
         "; render the template first"
     } else {
@@ -115,6 +123,10 @@ impl<'a> Reader<'a> {
             }
             _ => Ok(()),
         }
+    }
+
+    fn is_in_block(&self) -> bool {
+        self.tree.open.last().is_some_and(|(parent, _)| !self.tree[*parent].is_flow())
     }
 
     fn byte(&self, at: usize) -> u8 {
@@ -222,6 +234,15 @@ impl<'a> Reader<'a> {
                 }
                 (lead, start) = (lead.min(end), end);
                 (Quoting::Plain, Cow::default(), end)
+            }
+            // YAML would join such a comment to the key after it.
+            ScalarStyle::Plain { .. }
+                if is_json_comment(&value) && value.contains('"') && !self.is_in_block() =>
+            {
+                return Err(Note {
+                    line: self.tree.line_at(start),
+                    message: format!("this is no key{NO_COMMENTS}"),
+                });
             }
             ScalarStyle::Plain { .. } => (Quoting::Plain, value, end),
             ScalarStyle::SingleQuoted { .. } => (Quoting::Single, value, end),

@@ -133,7 +133,11 @@ fn sections(text: &str) -> Vec<Range<usize>> {
             continue;
         }
         sections.push(start..start + text[start..marker].trim_end_matches('\u{feff}').len());
-        start = if is_trivia(&text[marker + 3..line_end(text, marker)]) { next_line(text, marker) } else { marker };
+        start = if is_trivia(&text[marker + 3..line_end(text, marker)]) {
+            next_line(text, marker)
+        } else {
+            marker
+        };
     }
     sections.push(start..text.len());
     sections

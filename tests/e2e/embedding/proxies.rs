@@ -70,9 +70,14 @@ impl Course {
         post(&client, "/bad", &named("panic")).refuses(500, &["policy panic", "crashed"]);
         post(&client, "/bad", &named("recurse")).refuses(500, &["policy recurse"]);
         post(&client, "/bad", &named("loop")).refuses(500, &["time limit"]);
-        for body in
-            ["hello", "a: [", "spec: {containers: [{image: a}]}", "# nothing", "{kind: A, items: [{kind: Pod}]}", &format!("{POD}spec: {{}}\n")]
-        {
+        for body in [
+            "hello",
+            "a: [",
+            "spec: {containers: [{image: a}]}",
+            "# nothing",
+            "{kind: A, items: [{kind: Pod}]}",
+            &format!("{POD}spec: {{}}\n"),
+        ] {
             post(&client, "/bad", body).refuses(400, &["cannot be used"]);
         }
         self.scratch.write("latin1", [POD.as_bytes(), b"# \xe9\n"].concat());

@@ -214,7 +214,8 @@ fn what_the_api_server_reads_differently_is_covered(through: &Through) {
     let disguised = deployment("odd", "a").replace("kind: Deployment", "kind: Other\nKind: Deployment");
     post(&through.curl, &disguised).refuses(400, &["wrong case"]);
     post(&through.curl, &(deployment("odd", "a") + "# a\u{2028}status: {}\n")).refuses(400, &["U+2028"]);
-    let tunnelled = through.anonymous.header("sec-websocket-protocol: base64url.bearer.authorization.k8s.io.eA");
+    let tunnelled =
+        through.anonymous.header("sec-websocket-protocol: base64url.bearer.authorization.k8s.io.eA");
     post(&tunnelled, &deployment("odd", "a")).refuses(401, &["header Authorization"]);
     through
         .kubectl(

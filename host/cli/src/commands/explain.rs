@@ -1,7 +1,7 @@
 //! `sartor explain`.
 
 use parking_lot::Mutex;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use anyhow::Result;
@@ -37,6 +37,9 @@ struct Account<'a> {
     changes: Vec<(Change, Option<&'a str>)>,
 }
 
+/// The step and the policy that last changed each path.
+type Writers<'a> = BTreeMap<String, (usize, &'a str)>;
+
 struct Explainer<'a> {
     set: &'a PolicySet,
     request: Request<'a>,
@@ -65,8 +68,11 @@ impl<'a> Explainer<'a> {
         'a: 'o,
     {
         let mut accounts: Vec<Account> = Vec::new();
-        for step in &outcome.steps {
-            let account = self.account(step, &accounts);
+        let mut writers = Writers::new();
+        for (turn, step) in outcome.steps.iter().enumerate() {
+            let account = self.account(step, &writers);
+            let written = account.changes.iter().filter(|_| !step.policy.is_audit);
+            writers.extend(written.map(|(change, _)| (change.path.clone(), (turn, &*step.policy.name))));
             accounts.push(account);
         }
         let ran = |policy: &Policy| outcome.steps.iter().any(|step| step.policy.position == policy.position);
@@ -97,16 +103,15 @@ impl<'a> Explainer<'a> {
         accounts
     }
 
-    fn account<'o>(&self, step: &Step<'o>, earlier: &[Account<'o>]) -> Account<'o> {
+    fn account<'o>(&self, step: &Step<'o>, writers: &Writers<'o>) -> Account<'o> {
         let audit = step.policy.is_audit;
         let overwritten = |change: &Change| {
-            let overlaps = |(other, _): &(Change, _)| {
-                pointer::is_within(&other.path, &change.path) || pointer::is_within(&change.path, &other.path)
-            };
-            let writer = earlier
-                .iter()
-                .rfind(|account| !account.policy.is_audit && account.changes.iter().any(overlaps));
-            writer.filter(|_| change.old.is_some()).map(|account| &*account.policy.name)
+            let (path, below) = (&*change.path, format!("{}/", change.path));
+            let around = path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
+            let within = writers.range(below.clone()..).take_while(|(other, _)| other.starts_with(&below));
+            let last =
+                around.filter_map(|path| writers.get(path)).chain(within.map(|(_, writer)| writer)).max();
+            last.filter(|_| change.old.is_some()).map(|(_, policy)| *policy)
         };
         let (result, reason, changes) = match &step.effect {
             Effect::Changed { before, after } => {

@@ -123,8 +123,11 @@ impl Exchange {
         if sent.is_object() == (media == JSON_PATCH) {
             return Err(self.refusal(StatusCode::BAD_REQUEST, format!("the body is {}", sent.type_name())));
         }
-        if let Some(key) = sent.members().iter().map(|member| member.key()).find(|key| is_miscased_type(key)) {
-            return Err(self.refusal(StatusCode::BAD_REQUEST, format!("its key {key:?} is in the wrong case")));
+        if let Some(key) = sent.members().iter().map(|member| member.key()).find(|key| is_miscased_type(key))
+        {
+            return Err(
+                self.refusal(StatusCode::BAD_REQUEST, format!("its key {key:?} is in the wrong case"))
+            );
         }
         let judged = match (self.route.verb, media) {
             (Verb::Patch, APPLY) => self.apply(&self.as_understood(sent)).await?,
@@ -160,9 +163,13 @@ impl Exchange {
         }
         if self.route.group().is_empty() && self.kind() == "Secret" {
             // What is no text must stay wrong, for the API server to refuse.
-            let encoded = |value: &Json| value.as_str().map_or(value.clone(), |text| BASE64_STANDARD.encode(text).into());
+            let encoded = |value: &Json| {
+                value.as_str().map_or(value.clone(), |text| BASE64_STANDARD.encode(text).into())
+            };
             if let Some(plain) = object.remove("stringData").filter(Json::has_children) {
-                object.child("data").set_all(plain.members().iter().map(|entry| (entry.key(), encoded(&entry.value))));
+                object
+                    .child("data")
+                    .set_all(plain.members().iter().map(|entry| (entry.key(), encoded(&entry.value))));
             }
         }
         object
@@ -211,7 +218,9 @@ fn only_document(body: &[u8]) -> Result<Document<'_>, String> {
 
 /// The API server takes a body's type from such a key, where policies would go by the one that is spelled right.
 fn is_miscased_type(key: &str) -> bool {
-    ["apiVersion", "kind"].iter().any(|right| key != *right && key.to_lowercase().to_uppercase() == right.to_uppercase())
+    ["apiVersion", "kind"]
+        .iter()
+        .any(|right| key != *right && key.to_lowercase().to_uppercase() == right.to_uppercase())
 }
 
 fn refuse_view(is_marked: bool) -> Result<(), Refusal> {

@@ -63,7 +63,8 @@ fn restoring(sent: Option<&Json>, patched: Option<&Json>, stored: Option<&Json>)
     match (sent, patched, stored) {
         _ if patched == stored => stored.cloned(),
         (Some(sent), Some(patched), Some(stored)) if sent.is_object() && patched.is_object() => {
-            let maps: [HashMap<_, _>; 3] = [sent, patched, stored].map(|map| map.members().iter().map(Member::pair).collect());
+            let maps: [HashMap<_, _>; 3] =
+                [sent, patched, stored].map(|map| map.members().iter().map(Member::pair).collect());
             let added = patched.members().iter().filter(|member| !maps[0].contains_key(member.key()));
             let entry = |key| {
                 let [sent, patched, stored] = maps.each_ref().map(|map| map.get(key).copied());

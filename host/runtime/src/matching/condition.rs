@@ -80,7 +80,11 @@ impl Selector {
             patterns("/clients/users", &given.clients.users)?,
             patterns("/clients/groups", &given.clients.groups)?,
             parse_all("/clients/userAgents", &given.clients.user_agents, |agent| {
-                Pattern::parse(&if agent.starts_with('/') { agent.into() } else { agent.to_ascii_lowercase() })
+                Pattern::parse(&if agent.starts_with('/') {
+                    agent.into()
+                } else {
+                    agent.to_ascii_lowercase()
+                })
             })?,
         ];
         push(given.clients.is_empty(), Condition::Clients(Clients(clients)));

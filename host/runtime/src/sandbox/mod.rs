@@ -1,6 +1,7 @@
 //! The WebAssembly engine. Nothing outside this module names wasmtime.
 
 mod cache;
+mod code;
 mod imports;
 mod module;
 mod wasi;
@@ -35,6 +36,8 @@ pub struct Bundled {
     pub digest: &'static str,
     /// The component.
     pub bytes: &'static [u8],
+    /// Its machine code, with the feature `precompiled`.
+    code: Option<&'static [u8]>,
 }
 
 /// The modules that are part of sartor.
@@ -170,17 +173,13 @@ impl Runtime {
 }
 
 fn common(options: &Options) -> Config {
-    let mut config = Config::new();
+    let mut config = code::config();
     if !options.handles_signals {
         config
             .signals_based_traps(false)
             .memory_reservation(options.limits.memory as u64)
             .memory_guard_size(0);
     }
-    config.epoch_interruption(true).wasm_backtrace_max_frames(None).generate_address_map(false);
-    config.native_unwind_info(cfg!(windows));
-    // The same result on every processor.
-    config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
     config
 }
 

@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use rustix::time::{ClockId, clock_gettime};
 use wasmtime::component::Component;
-use wasmtime::{PoolConcurrencyLimitError, Store, Trap};
+use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
 
 use super::imports::{State, Terms};
-use super::{Limits, Shared, TICK, wasi, wit};
+use super::{BUNDLED, Limits, Shared, TICK, wasi, wit};
 use crate::{Json, Stage};
 
 /// The version in `wit/policy.wit`.
@@ -127,10 +128,31 @@ fn compile(shared: &Shared, bytes: &[u8], digest: &str) -> Result<Component, Str
         [0, b'a', b's', b'm', ..] => {}
         _ => return Err("it is not a WebAssembly component; name the built .wasm file".into()),
     }
-    let component = Component::from_binary(&shared.engine, bytes)
+    let component = precompiled(shared, digest)
+        .map_or_else(|| Component::from_binary(&shared.engine, bytes), Ok)
         .map_err(|error| format!("it is not a valid WebAssembly component: {error:#}"))?;
     shared.cache.as_ref().and_then(|cache| cache.put(&component, digest));
     Ok(component)
+}
+
+/// It is cached like any other, since mapping a file is faster than copying this. wasmtime refuses it for an older
+/// processor or other settings.
+fn precompiled(shared: &Shared, digest: &str) -> Option<Component> {
+    let code = BUNDLED.iter().find(|bundled| bundled.digest == digest)?.code?;
+    #[allow(unsafe_code, reason = "wasmtime trusts precompiled code")]
+    // SAFETY: the build script had wasmtime make it, and it is part of this program.
+    unsafe { Component::deserialize(&shared.engine, code) }.ok()
+}
+
+/// Stops a call that is past its budget only if it has since run for half a tick. A quick one whose thread was kept
+/// waiting, on a busy or throttled machine, must not pass for slow.
+fn stop_if_running(store: &mut Store<State>) {
+    let mut when_due = None;
+    store.epoch_deadline_callback(move |_| {
+        let used = Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+        let has_run = used - *when_due.get_or_insert(used) >= TICK / 2;
+        Ok(if has_run { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) })
+    });
 }
 
 struct Instances {
@@ -156,8 +178,14 @@ impl Instances {
             };
             let mut store = Store::new(self.linked.engine(), state);
             store.limiter(|state| state);
-            // The tick under way may be nearly over, so it does not count.
-            store.set_epoch_deadline(time.as_nanos().div_ceil(TICK.as_nanos()) as u64 + 1);
+            let ticks = time.as_nanos().div_ceil(TICK.as_nanos()) as u64;
+            if store.data().terms.time_budget.is_some() {
+                store.set_epoch_deadline(ticks);
+                stop_if_running(&mut store);
+            } else {
+                // The tick under way may be nearly over, so it does not count.
+                store.set_epoch_deadline(ticks + 1);
+            }
             let result = match self.linked.instantiate(&mut store) {
                 Ok(instance) => call(instance.sartor_policy_policy(), &mut store),
                 Err(error)
