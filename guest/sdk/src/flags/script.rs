@@ -61,7 +61,11 @@ pub fn edit_script(
             Change::Set(value) if has_value && !is_boolean(&value) => {
                 (name_end..end, format!("={}", written(&value)))
             }
-            Change::Set(value) => (name_end..name_end, format!("={}", quoted(&value, None, quote, syntax))),
+            Change::Set(value) => {
+                // The word after a switch is an operand, which is still to be read.
+                read = name_end;
+                (name_end..name_end, format!("={}", quoted(&value, None, quote, syntax)))
+            }
             Change::Delete => {
                 // Quotes around just this flag would leave an empty argument.
                 let quotes = usize::from(fills_quotes(read, limit));

@@ -36,6 +36,7 @@ fn a_value_ends_where_the_shell_ends_it() {
 fn a_value_that_looks_like_syntax_is_set_once() {
     for (old, value, new) in [
         ("a --v 1", "--v", "a --v=--v"),
+        ("a --v 'b --v=1'", "true", "a --v=true 'b --v=true'"),
         ("a --v", "b --v", "a --v='b --v'"),
         ("a '--v=1'", "it's", r"a '--v=it'\''s'"),
         ("a '--v=1'", r#""b""#, r#"a '--v="b"'"#),
