@@ -28,9 +28,9 @@ pub fn tokens(script: &str) -> Option<Vec<Token>> {
             },
             '`' => return None,
             '<' if !in_quotes && chars.peek() == Some(&c) => return None,
-            '$' if chars
+            '$' if !chars
                 .peek()
-                .is_some_and(|next| "$\\".contains(*next) || (*next == '\'' && !in_quotes)) =>
+                .is_some_and(|next| next.is_ascii_alphanumeric() || "({@".contains(*next)) =>
             {
                 return None;
             }

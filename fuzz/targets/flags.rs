@@ -63,17 +63,16 @@ fn check_script(script: &str, value: &str) {
         return;
     }
     let deleted = edited(script, Syntax::Shell, Change::Delete);
-    // What stood on both sides of a flag may meet as `<<` or `$\`.
-    assert!(
-        tokens(&deleted).is_some() || script.contains('<') || script.contains("$ "),
-        "{script:?} became {deleted:?}"
-    );
+    // What stood on both sides of a flag may meet as `<<`.
+    assert!(tokens(&deleted).is_some() || script.contains('<'), "{script:?} became {deleted:?}");
     let model = set(script, Syntax::Shell, HARMLESS);
     let model = tokens(&model).unwrap_or_else(|| panic!("{script:?} became {model:?}"));
     // Quotes may hold several arguments, as in `ARGS="--v=1 file"`, and then nothing marks a value's end.
     let has_quoted =
         |chars: &str| model.iter().any(|token| matches!(token, Token::Text(c) if chars.contains(*c)));
-    let may_split = value.contains(" -") || (value.contains(char::is_whitespace) && script.contains("=--v"));
+    let may_split = value.contains(" -")
+        || (value.contains(char::is_whitespace)
+            && ["=--v", "\n--v"].iter().any(|start| script.contains(start)));
     if !(has_quoted(" \t\n") || (may_split && script.contains(['"', '\'']))) {
         assert_eq!(set(&once, Syntax::Shell, value), once, "{value:?} in {script:?}");
     }
