@@ -22,8 +22,8 @@ extern "C" fn after_fork() {
 
 pub(crate) fn between_forks<T>(call: impl FnOnce() -> T) -> T {
     static REGISTERED: Once = Once::new();
-    // SAFETY: the handlers only take and release a lock.
     REGISTERED.call_once(|| {
+        // SAFETY: the handlers only take and release a lock.
         _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) }
     });
     let _shared = CALLS.read().unwrap_or_else(PoisonError::into_inner);

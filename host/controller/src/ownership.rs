@@ -28,7 +28,7 @@ fn within(
 ) -> Option<Json> {
     let parts = || owned.members().iter().filter(|part| part.key() != ".");
     // With no parts it is owned as one value, unless it is a map to which anyone may add.
-    let is_whole = !owned.has_children() && !(stored.is_object() && !stored.has_children());
+    let is_whole = !owned.has_children() && (stored.has_children() || !stored.is_object());
     let mut result = match wanted {
         Some(wanted) if wanted == stored => return Some(wanted.clone()),
         Some(wanted) if !is_whole && wanted.type_name() == stored.type_name() => wanted.clone(),
