@@ -53,6 +53,9 @@ fn files_and_documents_are_limited() {
     for arguments in ["-p p.yaml huge", "-p huge", "-p m.yaml", "-p p.yaml < huge"] {
         capped(&scratch, arguments).fails(&["over the limit of 1 GiB"]);
     }
+    // A pipe's length is not known until that much has been read.
+    let piped = "ulimit -d 6291456 && cat huge | \"$0\" render -p p.yaml";
+    Run::of(scratch.command("sh").args(["-c", piped, SARTOR]), "").fails(&["over the limit of 1 GiB"]);
     with_input(&format!("kind: A\na: {}\n", "x".repeat(256 << 20))).fails(&["over the limit of 256 MiB"]);
 }
 

@@ -71,7 +71,7 @@ pub mod engine {
     pub use crate::coverage::Coverage;
     pub use crate::gathered::Gathered;
     pub use crate::load::{
-        API_VERSION, LOCK_FILE, Policies, Source, Target, policy_schema, read_bounded, read_file, read_text,
+        API_VERSION, LOCK_FILE, Policies, Source, Target, policy_schema, read_bounded, read_text,
     };
     pub use crate::lookup::Objects;
     pub use crate::matching::Subject;

@@ -1,12 +1,14 @@
 //! Reads manifests from files, folders and stdin.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 use rayon::prelude::*;
-use sartor::engine::{API_VERSION, Json, Problem, SYSTEMD_UNIT, Source, read_bounded, read_file, read_text};
+use sartor::engine::{API_VERSION, Json, Problem, SYSTEMD_UNIT, Source, read_bounded, read_text};
 
 use crate::report::{Report, Severity};
 
@@ -42,7 +44,8 @@ impl Input {
 
     fn read(path: &Path, relative: PathBuf) -> io::Result<Self> {
         let is_stdin = path == "-";
-        let (text, encoding) = read_text(if is_stdin { read_stdin()? } else { read_file(path)? })?;
+        let (text, encoding) =
+            read_text(read_bounded(if is_stdin { open_stdin()? } else { File::open(path)? })?)?;
         Ok(match is_stdin {
             true => Self { encoding, ..Self::of_text("<stdin>", text) },
             false => Self {
@@ -71,11 +74,11 @@ fn unit_object(path: &str, text: &str) -> Json {
     unit
 }
 
-fn read_stdin() -> io::Result<Vec<u8>> {
+fn open_stdin() -> io::Result<File> {
     if io::stdin().is_terminal() {
         return Err(io::Error::other("it is a terminal; name a file or folder, or pipe manifests in"));
     }
-    read_bounded(io::stdin(), 0)
+    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
 }
 
 /// Reads `paths` in order, and reports each that cannot be. What a folder holds under `spared` is left out.

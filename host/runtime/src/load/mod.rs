@@ -19,7 +19,7 @@ use origin::Origin;
 pub use origin::{LOCK_FILE, Registry};
 pub(crate) use source::Entry;
 use source::MAX_ENTRIES;
-pub use source::{Source, read_bounded, read_file, read_text};
+pub use source::{Source, read_bounded, read_text};
 use spec::Spec;
 pub use spec::policy_schema;
 pub use target::Target;

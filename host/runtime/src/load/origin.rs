@@ -54,7 +54,7 @@ impl Origin {
                 let unreadable = |error| {
                     format!("cannot read {}: {error}; paths start at the policy's folder", path.display())
                 };
-                runtime.module(&super::read_file(path).map_err(unreadable)?)
+                runtime.module(&std::fs::File::open(path).and_then(super::read_bounded).map_err(unreadable)?)
             }
             Self::Oci(reference, lock) => runtime.fetched(reference, lock.as_deref()),
         }

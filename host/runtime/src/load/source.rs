@@ -1,5 +1,6 @@
 //! Policy text, and where it came from.
 
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -41,8 +42,10 @@ impl Source {
         LoadError::gather(once.map(|file| {
             let file = file?;
             let name = file.display().to_string();
-            let (text, _) =
-                read_file(&file).and_then(read_text).map_err(|error| Problem::new(&name, 0, error))?;
+            let (text, _) = File::open(&file)
+                .and_then(read_bounded)
+                .and_then(read_text)
+                .map_err(|error| Problem::new(&name, 0, error))?;
             Ok(Self { name, text, directory: file.parent().map(Into::into) })
         }))
     }
@@ -83,19 +86,13 @@ impl Source {
     }
 }
 
-/// Reads a file that is under 1 GiB.
-pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    let file = std::fs::File::open(path)?;
-    read_bounded(&file, file.metadata()?.len())
-}
-
-/// Reads less than 1 GiB, of which `expected` bytes are known to come.
-pub fn read_bounded(mut reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+/// Reads a file or pipe that holds less than 1 GiB.
+pub fn read_bounded(mut file: File) -> io::Result<Vec<u8>> {
+    let (mut bytes, expected) = (Vec::new(), file.metadata()?.len());
     if expected <= MAX_FILE_BYTES {
         bytes.try_reserve_exact(expected as usize + 1)?;
-        let length = reader.by_ref().take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-        if (length as u64) < MAX_FILE_BYTES || reader.read(&mut [0])? == 0 {
+        let length = file.by_ref().take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+        if (length as u64) < MAX_FILE_BYTES || file.read(&mut [0])? == 0 {
             return Ok(bytes);
         }
     }

@@ -103,7 +103,9 @@ impl Splicer<'_> {
     /// The indentation of node `id`'s entry in JSON that has an entry a line.
     fn json_indent(&self, id: Id) -> Option<&str> {
         let key = if id > 0 && self.tree[self.tree[id].parent].is_map() { id - 1 } else { id };
-        indent_before(self.tree.text, self.tree[key].lead as usize).filter(|_| self.style.json && id > 0)
+        // A root that is indented is an item that was cut from its List.
+        let indent = indent_before(self.tree.text, self.tree[key].lead as usize);
+        indent.filter(|indent| self.style.json && (id > 0 || !indent.is_empty()))
     }
 
     /// The column of a block scalar's text.
