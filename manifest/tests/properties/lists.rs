@@ -38,17 +38,25 @@ fn items_read_convert_and_splice_as_their_list_does() {
         assert!(items.iter().map(surrounded).collect::<String>() == whole.text, "seed {seed}");
 
         let (mut expected, mut texts) = (document.value().clone(), Vec::new());
-        for (part, item) in parts.iter().zip(expected.child("items").items_mut()) {
-            let (operations, _) = patched(&mut rng, &walk(item));
-            *item = patch::apply(item, &operations.text(), 1 << 20).unwrap();
+        let read = |text: &str| split(text)[0].parse().unwrap().value().clone();
+        for (at, part) in parts.iter().enumerate() {
+            let old = &document.value()["items"][at];
+            let new = patch::apply(old, &patched(&mut rng, &walk(old)).0.text(), 1 << 20).unwrap();
             texts.push(part.rewrite(&if part.value().is_array() {
-                Json::from(vec![item.clone()])
+                Json::from(vec![new.clone()])
             } else {
-                item.clone()
+                new.clone()
             }));
+            expected.child("items").items_mut()[at] = new.clone();
+
+            // One edit at a time, since an edit that needs a cautious style passes it on to its whole document.
+            let mut alone = document.value().clone();
+            alone.child("items").items_mut()[at] = new;
+            let spliced = join(&text, [(&items[at], Some(&*texts[at]))]).concat();
+            let [ours, theirs] = [spliced, document.rewrite(&alone)].map(|text| text.replace("xxxxxxxx", ""));
+            assert_eq!(ours, theirs, "seed {seed}");
         }
         let spliced = join(&text, items.iter().zip(texts.iter().map(|text| Some(&**text)))).concat();
-        let [ours, theirs] = [spliced, document.rewrite(&expected)].map(|text| text.replace("xxxxxxxx", ""));
-        assert_eq!(ours, theirs, "seed {seed}");
+        assert!(read(&spliced) == expected, "seed {seed}");
     }
 }
