@@ -14,7 +14,7 @@ pub const SECONDS: &str = "tolerationSeconds";
 pub const STOCK_SECONDS: i64 = 300;
 
 /// A node's taint.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Taint<'a> {
     /// Its key.
     pub key: &'a str,

@@ -84,6 +84,17 @@ fn a_bad_patch_is_refused() {
 }
 
 #[test]
+fn only_a_file_may_move_to_another_api_version() {
+    let patch = r#"[{"op":"replace","path":"/apiVersion","value":"v2"}]"#;
+    let spec =
+        format!("module: ./m.wasm, match: {{kinds: [Pod]}}, settings: {{does: patch, with: '{patch}'}}");
+    let scratch = Scratch::with(&[("p.yaml", &policy("wild", &spec))]);
+    scratch.write("m.wasm", &*UNRULY);
+    assert_eq!(scratch.sartor("render -p p.yaml", POD).clean(), POD.replace("v1", "v2"));
+    scratch.sartor("check -p p.yaml", POD).fails(&["policy wild", "changes /apiVersion"]);
+}
+
+#[test]
 fn nothing_survives_from_one_object_to_the_next() {
     let output = unruly("settings: {does: count}", "-o json", &format!("---\n{POD}").repeat(50)).clean();
     assert_eq!(values(&output).iter().filter(|object| object["seen"] == 0).count(), 50);

@@ -155,7 +155,10 @@ fn pod_level_rules_reach_every_workload_and_container_list() {
 fn mirror_pods_are_left_alone_and_a_terminating_object_only_where_it_is_stored() {
     let with = |metadata| POD.replace("spec:", &format!("  {metadata}\nspec:"));
     let mirrored = with("annotations: {kubernetes.io/config.mirror: x}");
-    assert_eq!(render(&mirror(), "", &mirrored).clean(), mirrored);
+    assert_eq!(
+        render(&mirror(), "", &mirrored).says(&["no policy may change a mirror Pod"]).passed(),
+        mirrored
+    );
 
     // Applying this file would create a Pod that runs.
     let terminating = with("deletionTimestamp: '2024-01-01T00:00:00Z'");

@@ -1,5 +1,7 @@
 //! Carries a pool's labels, annotations and taints to a Node, and takes them away again.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sartor_sdk::manifest::names;
 use sartor_sdk::manifest::selector::StringMap;
 use sartor_sdk::manifest::toleration::Taint;
@@ -113,35 +115,39 @@ fn remove_entry(metadata: &mut Json, map: &str, key: &str) {
 }
 
 fn carry_taints(node: &mut Json, previous: &[Json], wanted: &[Json], context: &Context) {
-    let holds = |list: &[Json], taint: &Json| list.iter().any(|entry| Taint::of(entry) == Taint::of(taint));
     let stored = context.old_object.as_ref().map_or(&[][..], |old| old["spec"]["taints"].items());
-    let mut list = node["spec"]["taints"].items().to_vec();
-    list.retain(|taint| !holds(previous, taint) || holds(wanted, taint));
+    let [was_given, is_given, was_stored] =
+        [previous, wanted, stored].map(|list| list.iter().map(Taint::of).collect::<BTreeSet<_>>());
+    let mut list: Vec<&Json> = node["spec"]["taints"].items().iter().collect();
+    list.retain(|taint| !was_given.contains(&Taint::of(taint)) || is_given.contains(&Taint::of(taint)));
+    // Reversed, so that the first of a repeated slot counts.
+    let mut places: BTreeMap<_, _> =
+        list.iter().enumerate().rev().map(|(at, taint)| (slot(taint), at)).collect();
     for taint in wanted {
         if let Err(fault) = check_taint(taint) {
             context.warn(format!("one of its pool's taints is left off: {}", fault.message));
             continue;
         }
-        match list.iter().position(|own| same_slot(own, taint)) {
-            None => list.push(taint.clone()),
-            Some(at) if holds(wanted, &list[at]) => {}
+        let at = *places.entry(slot(taint)).or_insert(list.len());
+        match list.get(at).map(|own| Taint::of(own)) {
+            None => list.push(taint),
+            Some(own) if is_given.contains(&own) => {}
             // This update edits the pool's taint.
-            Some(at) if holds(stored, taint) => list[at] = taint.clone(),
-            Some(at) => context.warn(format!(
-                "its own taint {} hides its pool's {}; remove one",
-                Taint::of(&list[at]),
-                Taint::of(taint)
-            )),
+            Some(_) if was_stored.contains(&Taint::of(taint)) => list[at] = taint,
+            Some(own) => {
+                context.warn(format!("its own taint {own} hides its pool's {}; remove one", Taint::of(taint)))
+            }
         }
     }
+    let list: Vec<Json> = list.into_iter().cloned().collect();
     if list != node["spec"]["taints"].items() {
         node.child("spec").set_list("taints", list);
     }
 }
 
-/// Whether two taints have the same key and effect, so that a Node can have only one of them.
-pub fn same_slot(a: &Json, b: &Json) -> bool {
-    a["key"] == b["key"] && a["effect"] == b["effect"]
+/// A Node can have only one taint with each key and effect.
+pub fn slot(entry: &Json) -> Taint<'_> {
+    Taint { value: "", ..Taint::of(entry) }
 }
 
 /// The size of a map of annotations, as the API server counts it.

@@ -2,11 +2,13 @@
 //!
 //! Each message names its value and no position, so equal messages mean the same fault.
 
+use std::collections::BTreeSet;
+
 use sartor_sdk::manifest::toleration::Taint;
 use sartor_sdk::manifest::{names, pointer};
 use sartor_sdk::{Invalid, Json};
 
-use crate::attributes::{MAX_ANNOTATION_BYTES, check_annotation, check_label, check_taint, same_slot, size};
+use crate::attributes::{MAX_ANNOTATION_BYTES, check_annotation, check_label, check_taint, size, slot};
 use crate::keys;
 use crate::pool::{has_host_network, is_older_version};
 
@@ -17,8 +19,8 @@ pub fn all(pool: &Json) -> Vec<Invalid> {
 
 /// The first fault that an update brings. A stored one must not block it, or finalizers could never go.
 pub fn first_new(pool: &Json, old: &Json) -> Option<Invalid> {
-    let stored = all(old);
-    let is_new = |fault: &Invalid| stored.iter().all(|known| known.message != fault.message);
+    let stored: BTreeSet<String> = all(old).into_iter().map(|fault| fault.message).collect();
+    let is_new = |fault: &Invalid| !stored.contains(&fault.message);
     let checks =
         [of_shape(pool), of_settings(pool), of_changes(pool, old), of_attributes(pool), of_leaders(pool)];
     checks.into_iter().flatten().find(is_new)
@@ -94,9 +96,9 @@ fn of_changes(pool: &Json, old: &Json) -> Vec<Invalid> {
 
 fn of_attributes(pool: &Json) -> Vec<Invalid> {
     let mut faults = of_map(pool, "/spec/labels", check_label);
-    let taints = pool["spec"]["taints"].items();
-    for (at, entry) in taints.iter().enumerate() {
-        let repeat = taints[..at].iter().any(|earlier| same_slot(earlier, entry)).then(|| {
+    let mut slots = BTreeSet::new();
+    for (at, entry) in pool["spec"]["taints"].items().iter().enumerate() {
+        let repeat = (!slots.insert(slot(entry))).then(|| {
             let taint = Taint::of(entry);
             Invalid::new("", format!("{taint} has the key and effect of an earlier taint; remove one"))
         });

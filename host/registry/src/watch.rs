@@ -11,6 +11,8 @@ use crate::Modules;
 use crate::reference::{Name, Prefix, Version};
 
 const RETRY_TIME: Duration = Duration::from_secs(3);
+/// Retries slow down to this, since a mistyped name fails for good, and is remembered after its policy is mended.
+const LONGEST_RETRY_TIME: Duration = Duration::from_secs(60);
 
 /// A server's options for registries.
 #[derive(Args, Clone, Debug)]
@@ -29,22 +31,37 @@ pub(crate) struct Watched {
     /// The manifest digest that each name stands for, or why it could not be had.
     known: HashMap<Name, Result<String, String>>,
     has_news: bool,
+    /// When a name first failed, for the last name that did.
+    last_failure: Instant,
+}
+
+/// How long to wait between retries, this long after the last new failure.
+fn retry_time(age: Duration) -> Duration {
+    (age / 10).clamp(RETRY_TIME, LONGEST_RETRY_TIME)
 }
 
 impl Modules {
     /// From now on each name is resolved once, and later only by a thread that this starts.
     pub fn watch(self: &Arc<Self>, arguments: WatchArgs) {
-        *self.watched.lock() =
-            Some(Watched { allowed: arguments.allow_registry, known: HashMap::new(), has_news: false });
+        *self.watched.lock() = Some(Watched {
+            allowed: arguments.allow_registry,
+            known: HashMap::new(),
+            has_news: false,
+            last_failure: Instant::now(),
+        });
         let (modules, period) =
             (self.clone(), arguments.poll_seconds.map(|seconds| Duration::from_secs(seconds.get().into())));
         std::thread::spawn(move || {
-            let mut polled = Instant::now();
+            let (mut polled, mut retried) = (Instant::now(), Instant::now());
             loop {
                 std::thread::sleep(period.unwrap_or(RETRY_TIME).min(RETRY_TIME));
                 let polls = period.is_some_and(|period| polled.elapsed() >= period);
                 polled = if polls { Instant::now() } else { polled };
-                modules.refresh(polls);
+                let age = modules.watched.lock().as_ref().map(|watched| watched.last_failure.elapsed());
+                if polls || retried.elapsed() >= retry_time(age.unwrap_or_default()) {
+                    retried = Instant::now();
+                    modules.refresh(polls);
+                }
             }
         });
     }
@@ -66,6 +83,9 @@ impl Modules {
         if let Some(watched) = &mut *self.watched.lock() {
             let outcome =
                 result.as_ref().map(|(_, digest)| digest.clone()).map_err(|error| format!("{error:#}"));
+            if outcome.is_err() && !watched.known.contains_key(&name) {
+                watched.last_failure = Instant::now();
+            }
             watched.known.entry(name).or_insert(outcome);
         }
         result.map(|(module, _)| module)

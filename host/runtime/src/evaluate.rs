@@ -174,10 +174,16 @@ fn patched(policy: &Policy, before: &Json, patch: &str, request: &Request) -> Re
     if patch.len() > limit {
         return Err(Fault::of_module(format!("returned a patch over the limit of {} MiB", limit >> 20)));
     }
-    let after = patch::apply(before, patch, limit)
+    let wanted = patch::apply(before, patch, limit)
         .map_err(|why| Fault::of_module(format!("returned a bad patch: {why}")))?;
-    let after = guard::permitted(before, after, request, policy.is_foreign)?;
-    Ok(if after == *before { Effect::Unchanged } else { Effect::Changed { before: before.clone(), after } })
+    let after = guard::permitted(before, wanted.clone(), request, policy.is_foreign)?;
+    Ok(if after != *before {
+        Effect::Changed { before: before.clone(), after }
+    } else if wanted != *before {
+        Effect::NotApplicable(guard::why_unchanged(before, request).into())
+    } else {
+        Effect::Unchanged
+    })
 }
 
 pub(crate) fn pod_specs(policy: &Policy, object: &Json, subject: &Subject) -> Vec<String> {

@@ -109,7 +109,7 @@ pub struct Step<'a> {
 pub enum Effect {
     /// The object was as the policy wants it.
     Unchanged,
-    /// The object has nothing that the policy is about; the text says what is missing.
+    /// The object has nothing that the policy is about or may change; the text says why.
     NotApplicable(String),
     /// It changed the object.
     Changed {

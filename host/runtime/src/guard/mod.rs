@@ -26,6 +26,12 @@ pub(crate) fn permitted(
     if let Some(path) = IDENTITY.iter().find(|path| before.at(path) != after.at(path)) {
         return Err(format!("its patch changes {path}, and no policy may change a kind, name or namespace"));
     }
+    // A file may move to another version. A client or API server decodes the result as the type that it knows.
+    if request.stage != Stage::Render && before["apiVersion"] != after["apiVersion"] {
+        return Err(
+            "its patch changes /apiVersion, which only files allow; set match.stages to [render]".into()
+        );
+    }
     match request.stage {
         Stage::Read => {}
         Stage::Delete => after = before.clone(),
@@ -42,6 +48,17 @@ pub(crate) fn permitted(
         _ => {}
     }
     Ok(after)
+}
+
+/// Why none of a change to `object` was [`permitted`].
+pub(crate) fn why_unchanged(object: &Json, request: &Request) -> &'static str {
+    if is_left_alone(object, request) {
+        "no policy may change a mirror Pod or a terminating object"
+    } else if request.stage == Stage::Delete || !request.subresource.is_empty() {
+        "no policy may change the object of this request"
+    } else {
+        "no policy may change the pod template of an object that a controller owns"
+    }
 }
 
 /// What may stay of all rules' changes to a stored object. Only their sum can be compared with what is stored.
