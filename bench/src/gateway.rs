@@ -14,6 +14,9 @@ use crate::server::{Server, take_turns};
 const PROXY: &str = "proxy_pass https://api; proxy_http_version 1.1; proxy_set_header Connection ''; proxy_ssl_protocols TLSv1.3;
     proxy_ssl_verify on; proxy_ssl_name localhost; proxy_ssl_trusted_certificate cluster/ca.crt;";
 
+/// An API server's time for one list varies twofold, with its garbage collection.
+const LIST_RUNS: usize = 21;
+
 fn nginx(bench: &Bench, core: u8, upstream: &str, location: &str) -> Result<Server> {
     let config =
         include_str!("../jobs/nginx.conf").replace("UPSTREAM", upstream).replace("LOCATION", location);
@@ -73,7 +76,7 @@ fn lists(cluster: &Cluster) -> Result<()> {
             "the list was not rewritten"
         );
         let quiet = [direct, covered].map(|line| line + " -o /dev/null");
-        let [direct, covered] = bench.race([&quiet[0], &quiet[1]])?;
+        let [direct, covered] = bench.race_at_least(LIST_RUNS, [&quiet[0], &quiet[1]])?;
         println!(
             "a list of {count} Pods, {:.0} MB: direct {direct:.0} ms, rewritten {covered:.0} ms, {:.2}x: {}; peak {:.0} MiB",
             list.len() as f64 / 1e6,
@@ -93,8 +96,9 @@ fn watches(cluster: &Cluster) -> Result<()> {
         let line = format!(
             "{CURL} -N --http1.1 -m 60 --parallel --parallel-immediate --parallel-max 250 --create-dirs -o watches/{batch}-#1"
         );
-        let mut command =
-            bench.command(&format!("{line} https://{}{path}?watch=1&n=[1-250]", gateway.address));
+        // From version 0, since an API server may keep other watches waiting until a Pod changes.
+        let url = format!("https://{}{path}?watch=1&resourceVersion=0&n=[1-250]", gateway.address);
+        let mut command = bench.command(&format!("{line} {url}"));
         Ok(Server::of(command.stderr(Stdio::null()).spawn()?, String::new()))
     };
     let _clients = (0..4).map(watch).collect::<Result<Vec<_>>>()?;

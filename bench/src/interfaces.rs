@@ -19,15 +19,11 @@ pub fn each_module(bench: &Bench) -> Result<()> {
     cluster.create("/apis/apps.openyurt.io/v1beta2/nodepools", POOL, 1)?;
     println!("µs an object | render | Rust | C | webhook | Envoy | gateway | API server alone | controller");
     for size in [1, 200] {
-        let (namespace, pod, node) = (format!("size-{size}"), pod(size), node(size));
-        let pods = cluster.fill(&namespace, &pod.text(), COPIES)?;
-        cluster.create("/api/v1/nodes", &node.text(), COPIES)?;
+        let kinds = [(pod(size), "/api/v1/namespaces/default/pods"), (node(size), "/api/v1/nodes")];
+        kinds.iter().try_for_each(|(object, path)| cluster.create(path, &object.text(), COPIES))?;
         for (module, settings) in MODULES {
-            let (object, path, only) = match module {
-                "nodepool" => (&node, "/api/v1/nodes", String::new()),
-                _ => (&pod, &*pods, format!("namespaces: [default, {namespace}]")),
-            };
-            let spec = format!("module: {module}, match: {{{only}}}, settings: {{{settings}}}");
+            let (object, path) = &kinds[usize::from(module == "nodepool")];
+            let spec = format!("module: {module}, settings: {{{settings}}}");
             bench.write("module.yaml", &policy(module, &spec))?;
             let times = [on_files(bench, object)?, in_cluster(&cluster, object, path)?];
             let [[render, rust, c, envoy], [webhook, gateway, direct, controller]] = times;
@@ -35,7 +31,9 @@ pub fn each_module(bench: &Bench) -> Result<()> {
                 .map(|time| format!("{time:.0}"));
             println!("{module}, {:.1} KB | {}", object.text().len() as f64 / 1e3, cells.join(" | "));
         }
-        bench.output(&format!("{CURL} -X DELETE https://{}/api/v1/nodes", cluster.address))?;
+        for (_, path) in kinds {
+            bench.output(&format!("{CURL} -X DELETE https://{}{path}", cluster.address))?;
+        }
     }
     Ok(())
 }

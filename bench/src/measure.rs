@@ -67,10 +67,16 @@ impl Bench {
 
     /// The median milliseconds of each command. They take turns, so that a busy spell slows all alike.
     pub fn race<const N: usize>(&self, lines: [&str; N]) -> Result<[f64; N]> {
+        self.race_at_least(3, lines)
+    }
+
+    pub fn race_at_least<const N: usize>(&self, runs: usize, lines: [&str; N]) -> Result<[f64; N]> {
         let mut samples = lines.map(|_| Vec::new());
         lines.iter().try_for_each(|line| self.output(line).map(drop))?;
         let started = Instant::now();
-        while samples[0].len() < 3 || (samples[0].len() < 101 && started.elapsed() < Duration::from_secs(4)) {
+        while samples[0].len() < runs
+            || (samples[0].len() < 101 && started.elapsed() < Duration::from_secs(4))
+        {
             for (line, samples) in lines.iter().zip(&mut samples) {
                 samples.push(self.time(line)?);
             }

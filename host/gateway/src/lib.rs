@@ -22,7 +22,7 @@ use hyper::upgrade::OnUpgrade;
 use hyper::{HeaderMap, Request, StatusCode};
 use hyper_util::rt::TokioIo;
 use sartor::engine::Stage;
-use sartor_server::{FrontEnd, Handler, Refusal, Response, Server, body};
+use sartor_server::{Capacity, FrontEnd, Handler, Refusal, Response, Server, body};
 
 pub use exchange::{Exchange, RuleArgs, Rules};
 pub use read::{Filter, error_event};
@@ -47,7 +47,8 @@ impl FrontEnd for Gateway {
 }
 
 impl Handler for Gateway {
-    const MAX_CONNECTIONS: usize = 10_000;
+    /// Most connections are watches, whose clients send nothing more.
+    const CAPACITY: Capacity = Capacity { connections: 10_000, read_bytes: 0 };
 
     async fn handle(
         self: Arc<Self>,

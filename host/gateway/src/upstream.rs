@@ -24,6 +24,8 @@ use sartor_server::Refusal;
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// Shorter than an API server's, so that nothing is sent on a connection that it is closing.
 const IDLE_TIME: Duration = Duration::from_secs(60);
+/// It bounds an answer's headers too. Each watch keeps up to twice this.
+const READ_BYTES: usize = 16 << 10;
 const KEEPALIVE_TIME: Duration = Duration::from_secs(10);
 
 pub(crate) fn authority(text: &str) -> Result<Authority> {
@@ -62,7 +64,7 @@ impl Upstreams {
         Ok(Self {
             authorities: upstream,
             current: 0.into(),
-            client: builder.http1_max_buf_size(32 << 10).build(connector),
+            client: builder.http1_max_buf_size(READ_BYTES).build(connector),
         })
     }
 

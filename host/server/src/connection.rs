@@ -1,6 +1,7 @@
 //! Accepts connections, speaks HTTP/1.1 or HTTP/2 on each, and drops those that stall.
 
 use std::convert::Infallible;
+use std::io::IoSlice;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -20,25 +21,32 @@ use tokio_rustls::TlsAcceptor;
 use crate::body::{self, BoxError};
 use crate::{Response, tls};
 
-/// rustls asks for 4 KiB at a time, which would be two system calls for most reviews.
-const READ_BYTES: usize = 32 << 10;
 /// For a handshake, and for a request's headers from their first byte.
 const STALL_SECONDS: u64 = 5;
 /// Longer than an API server keeps an idle connection, so that it never sends on one that is being closed.
 const IDLE_SECONDS: u64 = 120;
 const KEEPALIVE_TIME: Duration = Duration::from_secs(30);
 
+/// What a listener's connections may take.
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    /// How many it holds at once.
+    pub connections: usize,
+    /// The size of a buffer for each below TLS. With 0, TLS reads 4 KiB at a time.
+    pub read_bytes: usize,
+}
+
 pub(crate) async fn accept<H, F>(
     listener: TcpListener,
     tls: Option<tls::Current>,
-    max_connections: usize,
+    capacity: Capacity,
     mut stop: watch::Receiver<()>,
     handle: H,
 ) where
     H: Fn(Request<Incoming>) -> F + Clone + Send + Sync + 'static,
     F: Future<Output = Response> + Send + 'static,
 {
-    let room = Arc::new(Semaphore::new(max_connections));
+    let room = Arc::new(Semaphore::new(capacity.connections));
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
@@ -60,7 +68,7 @@ pub(crate) async fn accept<H, F>(
             let Some(acceptor) = acceptor else { return serve(stream, permit, stop, handle).await };
             match tokio::time::timeout(
                 Duration::from_secs(STALL_SECONDS),
-                acceptor.accept(io::BufReader::with_capacity(READ_BYTES, stream)),
+                acceptor.accept(io::BufReader::with_capacity(capacity.read_bytes.max(1), stream)),
             )
             .await
             {
@@ -81,15 +89,18 @@ async fn serve<H, F>(
     mut stop: watch::Receiver<()>,
     handle: H,
 ) where
-    H: Fn(Request<Incoming>) -> F + Send + Sync + 'static,
+    H: Fn(Request<Incoming>) -> F + Clone + Send + Sync + 'static,
     F: Future<Output = Response> + Send + 'static,
 {
     let activity = Arc::new(Activity { has_unanswered_bytes: true.into(), ..Activity::default() });
     let for_service = activity.clone();
     let service = hyper::service::service_fn(move |request: Request<Incoming>| {
         let under_way = UnderWay::new(&for_service, request.version());
-        let response = handle(request);
-        async move { Ok::<_, Infallible>(response.await.map(|body| Answer { body, _under_way: under_way })) }
+        // Made outside, its future would be held twice, and hyper keeps that room while the connection lasts.
+        let handle = handle.clone();
+        async move {
+            Ok::<_, Infallible>(handle(request).await.map(|body| Answer { body, _under_way: under_way }))
+        }
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder.http1().max_buf_size(128 << 10).header_read_timeout(None);
@@ -206,6 +217,19 @@ impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
 impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.stream).poll_write(context, bytes)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        parts: &[IoSlice],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write_vectored(context, parts)
+    }
+
+    /// Otherwise hyper copies answers into a buffer that never shrinks.
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {

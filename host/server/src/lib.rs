@@ -33,6 +33,7 @@ use tokio::sync::{broadcast, watch};
 
 pub use body::Response;
 pub use cluster::Cluster;
+pub use connection::Capacity;
 pub use lifetime::{run, serve};
 pub use live::{Circumstances, Judgement, Live};
 pub use metrics::Metrics;
@@ -82,8 +83,8 @@ pub trait FrontEnd: Send + Sync + 'static {
 
 /// A front end that takes requests.
 pub trait Handler: FrontEnd {
-    /// How many connections it holds at once.
-    const MAX_CONNECTIONS: usize = 1024;
+    /// By default it suits a few callers that send objects.
+    const CAPACITY: Capacity = Capacity { connections: 1024, read_bytes: 32 << 10 };
 
     /// Answers one request.
     fn handle(

@@ -14,11 +14,13 @@ use tokio::sync::{broadcast, watch};
 
 use crate::reload::Reloader;
 use crate::tls::{self, Certificates};
-use crate::{Choice, Cluster, FrontEnd, Handler, ListenArgs, Metrics, Server, ServerArgs, admin, connection};
+use crate::{
+    Capacity, Choice, Cluster, FrontEnd, Handler, ListenArgs, Metrics, Server, ServerArgs, admin, connection,
+};
 
 /// How long requests that are under way get to finish after a signal.
 const FINISH_TIME: Duration = Duration::from_secs(15);
-const MAX_ADMIN_CONNECTIONS: usize = 1024;
+const ADMIN_CAPACITY: Capacity = Capacity { connections: 1024, read_bytes: 0 };
 
 /// Runs a front end that takes no requests.
 pub fn run<F: FrontEnd>(arguments: ServerArgs, choice: impl Choice, front_end: &F) -> Result<()> {
@@ -39,10 +41,10 @@ pub fn serve<H: Handler>(
     live_through(&arguments, Some(&listening), choice, &*handler, async |server, tls| {
         let (listener, server, handler) = (bind(listening.listen).await?, server.clone(), handler.clone());
         let address = listener.local_addr()?;
-        tokio::spawn(connection::accept(listener, tls, H::MAX_CONNECTIONS, server.stop(), move |request| {
-            let (server, response) = (server.clone(), handler.clone().handle(server.clone(), request));
+        tokio::spawn(connection::accept(listener, tls, H::CAPACITY, server.stop(), move |request| {
+            let (server, handler) = (server.clone(), handler.clone());
             async move {
-                let response = response.await.unwrap_or_else(Into::into);
+                let response = handler.handle(server.clone(), request).await.unwrap_or_else(Into::into);
                 server.metrics.count_response(response.status());
                 response
             }
@@ -107,7 +109,7 @@ fn live_through<F: FrontEnd>(
             tokio::spawn(connection::accept(
                 listener,
                 None,
-                MAX_ADMIN_CONNECTIONS,
+                ADMIN_CAPACITY,
                 never.subscribe(),
                 move |request| std::future::ready(admin::respond(&shared, request.uri().path())),
             ));

@@ -95,10 +95,9 @@ impl Frames {
                 return Ok(frame);
             }
         }
-        self.buffer.drain(..std::mem::take(&mut self.taken));
-        // A quiet stream keeps nothing.
-        if self.buffer.is_empty() {
-            self.buffer = Vec::new();
+        // A new buffer, so that a waiting stream keeps no more room than its unfinished value takes.
+        if self.taken > 0 {
+            self.buffer = self.buffer.split_off(std::mem::take(&mut self.taken));
         }
         Ok(None)
     }
