@@ -167,7 +167,8 @@ fn mirror_pods_are_left_alone_and_a_terminating_object_only_where_it_is_stored()
         ("old.yaml", &terminating),
     ]);
     assert!(scratch.sartor("render -p p.yaml", &terminating).clean().contains("a: b"));
-    assert_eq!(scratch.sartor("check -p p.yaml --old old.yaml", &terminating).clean(), "");
+    let checked = scratch.sartor("check -p p.yaml --old old.yaml", &terminating);
+    assert_eq!(checked.says(&["no policy may change", "a terminating object"]).passed(), "");
 }
 
 #[test]
