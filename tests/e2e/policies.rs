@@ -107,6 +107,8 @@ fn a_target_may_be_a_file() {
     let uses = overrides("mirrors: {docker.io: '${target.vars.to}'}");
     let scratch = Scratch::with(&[("p.yaml", &uses), ("t.yaml", &target("a", "", "to: t.test"))]);
     assert!(scratch.sartor("render -p p.yaml --target t.yaml", POD).clean().contains("t.test/library/nginx"));
+    scratch.write("t.yaml", "");
+    scratch.sartor("render -p p.yaml --target t.yaml", POD).fails(&["t.yaml holds no target"]);
 }
 
 #[test]

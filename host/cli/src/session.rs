@@ -121,6 +121,7 @@ impl Choice for PolicyArgs {
         let target = match self.target_file() {
             Some(file) => match Policies::load(runtime, &Source::read(&[file])?)?.targets() {
                 [only] => Some(only.clone()),
+                [] => bail!("--target {} holds no target", file.display()),
                 all => bail!(
                     "{} holds {} targets; pass it with -p and name one with --target",
                     file.display(),
