@@ -88,7 +88,8 @@ fn only_a_file_may_move_to_another_api_version() {
     let patch = r#"[{"op":"replace","path":"/apiVersion","value":"v2"}]"#;
     let spec =
         format!("module: ./m.wasm, match: {{kinds: [Pod]}}, settings: {{does: patch, with: '{patch}'}}");
-    let scratch = Scratch::with(&[("p.yaml", &policy("wild", &spec)), ("old.yaml", POD)]);
+    let scratch =
+        Scratch::with(&[("p.yaml", &policy("wild", &spec)), ("old.yaml", &POD.replace("nginx", "old"))]);
     scratch.write("m.wasm", &*UNRULY);
     assert_eq!(scratch.sartor("render -p p.yaml", POD).clean(), POD.replace("v1", "v2"));
     scratch.sartor("check -p p.yaml --old old.yaml", POD).fails(&["policy wild", "changes /apiVersion"]);
