@@ -40,11 +40,13 @@ pub fn every_shape(bench: &Bench) -> Result<()> {
     for (name, size, files) in SHAPES {
         let ((_, tenth), (bytes, full)) =
             (costs(bench, &files(size.div_ceil(10)))?, costs(bench, &files(size))?);
-        let worst =
-            |at: usize| full.iter().zip(&tenth).map(|(full, tenth)| full[at] / tenth[at]).fold(0.0, f64::max);
+        let [(time, slowest), (memory, _)] = [0, 1].map(|at| {
+            let growths = full.iter().zip(&tenth).map(|(full, tenth)| full[at] / tenth[at]).zip(COMMANDS);
+            growths.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
+        });
         let cells: Vec<String> = full.iter().map(|[time, peak]| format!("{time:.1} ({peak:.0})")).collect();
         let growth =
-            format!("{:.1}x, {:.1}x: {}", worst(0), worst(1), verdict(worst(0).max(worst(1)) <= 12.0, "12x"));
+            format!("{time:.1}x ({slowest}), {memory:.1}x: {}", verdict(time.max(memory) <= 12.0, "12x"));
         println!("{name}, {:.1} MB | {} | {growth}", bytes as f64 / 1e6, cells.join(" | "));
     }
 

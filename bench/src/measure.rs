@@ -98,10 +98,10 @@ impl Bench {
         Ok(self.read("peak")?.trim().parse::<f64>()? / 1024.0)
     }
 
-    /// The median milliseconds of the runs that fit in half a second, after one for the peak MiB.
+    /// The median milliseconds of three runs, or as many as fit in half a second, after one for the peak MiB.
     pub fn cost(&self, line: &str) -> Result<[f64; 2]> {
         let (peak, mut samples) = (self.peak_mib(line)?, Vec::new());
-        while samples.iter().sum::<f64>() < 500.0 {
+        while samples.len() < 3 || samples.iter().sum::<f64>() < 500.0 {
             samples.push(self.time(line)?);
         }
         Ok([median(samples), peak])
