@@ -75,7 +75,7 @@ fn listed(count: usize, item: impl Fn(usize) -> String) -> String {
 }
 
 /// Compact, as an API client sends it.
-fn object(yaml: &str) -> Json {
+pub fn object(yaml: &str) -> Json {
     Document::parse_yaml(yaml).expect("it is valid").value().clone()
 }
 
@@ -103,11 +103,16 @@ pub fn config_map(lines: usize) -> String {
 pub fn definition(fields: usize) -> String {
     let text = r#""What this field is for, and what it does when absent.\nIt cannot be updated.""#;
     let list = format!("{{type: array, items: {{type: string, description: {text}}}}}");
-    let fields =
-        listed(fields, |n| format!("field{n}: {{description: {text}, properties: {{values: {list}}}}}"));
-    let spec = format!("spec: {{versions: [{{schema: {{openAPIV3Schema: {{properties: {{{fields}}}}}}}}}]}}");
+    let fields = listed(fields, |n| {
+        format!("field{n}: {{type: object, description: {text}, properties: {{values: {list}}}}}")
+    });
+    let schema = format!("{{openAPIV3Schema: {{type: object, properties: {{{fields}}}}}}}");
+    let versions = format!("[{{name: v1, served: true, storage: true, schema: {schema}}}]");
+    let spec = format!(
+        "{{group: example.test, scope: Cluster, names: {{kind: Thing, plural: things}}, versions: {versions}}}"
+    );
     to_yaml(&object(&format!(
-        "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, {spec}}}"
+        "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: things.example.test}}, spec: {spec}}}"
     )))
 }
 

@@ -330,7 +330,8 @@ fn same_number(a: &str, b: &str) -> bool {
     let is_integer = |text: &str| {
         text != "-0" && text.len() <= 20 && !text.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
     };
-    let float = |text: &str| serde_json::from_str::<f64>(text).ok();
+    // serde_json may round to a neighbour of the nearest float.
+    let float = |text: &str| text.parse::<f64>().ok().filter(|float| float.is_finite());
     !(is_integer(a) && is_integer(b)) && float(a).is_some() && float(a) == float(b)
 }
 

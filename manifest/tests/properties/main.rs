@@ -78,6 +78,17 @@ fn an_entry_after_a_tab_can_get_a_sibling() {
 }
 
 #[test]
+fn numbers_are_equal_just_when_they_are_the_same_float() {
+    let number = |text: String| Json::parse(&text).unwrap();
+    assert_eq!(number(format!("1{}", "9".repeat(88))), number("2e88".into()));
+    for (seed, mut rng) in seeds() {
+        let float = f64::from_bits(rng.u64(..f64::MAX.to_bits()));
+        assert_eq!(number(format!("{float:e}")), number(format!("{float:.40e}")), "seed {seed}");
+        assert_ne!(number(format!("{float:e}")), number(format!("{:e}", float.next_up())), "seed {seed}");
+    }
+}
+
+#[test]
 fn written_yaml_reads_back() {
     for (seed, mut rng) in seeds() {
         let value = values::map(&mut rng, 4);
