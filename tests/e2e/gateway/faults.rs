@@ -332,3 +332,15 @@ fn upstreams_fail_over_but_a_write_that_may_have_arrived_is_not_sent_again() {
     assert_eq!(write().json(), json!([1]));
     assert_eq!(impostor.seen(""), [""; 0]);
 }
+
+#[test]
+fn an_answers_headers_are_limited() {
+    let (_gateway, client, _, _) = scripted(|call| {
+        let kib = if call.is("GET /short") { 15 } else { 64 };
+        call.body();
+        call.answer(&format!("{JSON}\r\nwarning: {}", "a".repeat(kib << 10)), "{}");
+    });
+    assert_eq!(client.get("/short").json(), json!({}));
+    client.get("/long").refuses(503, &["too large"]);
+    client.send("POST", "/long", "application/json", "{}").refuses(502, &["too large"]);
+}
