@@ -70,6 +70,8 @@ fn slips_of_pasting_and_typing_are_named() {
     {
         render(&mirror(), "", commented).fails(&["JSON has no comments"]);
     }
+    render(&mirror(), "-o yaml", "{\"kind\": \"A\",\n\"a\": -1e400}")
+        .fails(&["<stdin>:2", "a number is too large"]);
     for (kind, message) in
         [("pod", "did you mean Pod?"), ("Pod.", "cannot be a kind"), ("Job", "in the group batch")]
     {

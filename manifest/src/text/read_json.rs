@@ -37,6 +37,11 @@ pub(super) fn read(text: &str, first_line: usize, max_depth: usize) -> Result<Tr
             }
             Some(_) => {
                 let end = scan::literal_end(bytes, at);
+                // Written as YAML, it would read back as a string.
+                if text[at..end].parse().is_ok_and(f64::is_infinite) {
+                    let message = "a number is too large for Kubernetes; put it in quotes".into();
+                    return Err(Note { line: tree.line_at(at), message });
+                }
                 (Shape::Literal, Cow::Borrowed(&text[at..end]), end)
             }
         };
