@@ -78,6 +78,15 @@ fn an_entry_after_a_tab_can_get_a_sibling() {
 }
 
 #[test]
+fn a_rewritten_document_keeps_its_last_line_end() {
+    let new = Json::from_valid(r#"{"a":{"b:8 1":"c"}}"#);
+    let source = "a: &a*k:a`{b:8 1}\nc`{b: 1\n       d \n";
+    let spliced = Document::parse_yaml(source).unwrap().rewrite(&new);
+    assert!(spliced.ends_with('\n'), "{spliced:?}");
+    assert_eq!(Document::parse_yaml(&spliced).unwrap().value(), &new);
+}
+
+#[test]
 fn numbers_are_equal_just_when_they_are_the_same_float() {
     let number = |text: String| Json::parse(&text).unwrap();
     assert_eq!(number(format!("1{}", "9".repeat(88))), number("2e88".into()));

@@ -15,9 +15,16 @@ use super::{Document, resolve};
 use crate::Json;
 use crate::diff::{self, Step};
 
-/// Any splice but the plainest is read back, and mended or given up if it means something else.
 pub(super) fn rewrite(document: &Document, new: &Json) -> String {
     let style = document.list.as_ref().map_or_else(|| habits::of(&document.tree), |list| list.style);
+    let text = checked_splice(document, new, style);
+    // Or the next document's marker would join the last line.
+    let has_lost_line_end = document.tree.text.ends_with(['\n', '\r']) && !text.ends_with(['\n', '\r']);
+    if has_lost_line_end { text + style.newline } else { text }
+}
+
+/// Any splice but the plainest is read back, and mended or given up if it means something else.
+fn checked_splice(document: &Document, new: &Json, style: Style) -> String {
     let cautious = Style { block_scalars: false, ..style };
     for style in [style, cautious] {
         let (text, is_plain) = splice(document, new, style);
